@@ -1,0 +1,40 @@
+import { readFileSync } from "node:fs";
+import { unlessMissing } from "./errors.ts";
+
+export interface Listener {
+  /** The bound address; IPv6 in its shortest form. */
+  address: string;
+  port: number;
+  uid: number;
+  inode: number;
+}
+
+/** The listening TCP sockets of this network namespace, on Linux. Other systems give `undefined`. */
+export function tcpListeners(): Listener[] | undefined {
+  if (process.platform !== "linux") return undefined;
+  return ["tcp", "tcp6"].flatMap((table) =>
+    parseListeners(unlessMissing(() => readFileSync(`/proc/net/${table}`, "latin1")) ?? ""),
+  );
+}
+
+export function parseListeners(table: string): Listener[] {
+  const rows = table.matchAll(/^ *\d+: (\w+):(\w+) \S+ 0A \S+ \S+ \S+ +(\d+) +\d+ (\d+)/gm);
+  return Array.from(rows, ([, address = "", port = "", uid, inode]) => ({
+    address: parseAddress(address),
+    port: Number.parseInt(port, 16),
+    uid: Number(uid),
+    inode: Number(inode),
+  }));
+}
+
+function parseAddress(hex: string): string {
+  const bytes = Buffer.from(hex, "hex").swap32();
+  if (bytes.length === 4) return bytes.join(".");
+  const groups = bytes.toString("hex").replace(/.{4}(?!$)/g, "$&:");
+  return new URL(`http://[${groups}]`).hostname.slice(1, -1);
+}
+
+/** Whether a URL's host name, or an address, is this computer's loopback. */
+export function isLoopback(host: string): boolean {
+  return /^(localhost|(::ffff:)?127\.\d+\.\d+\.\d+|\[?::1\]?)$/.test(host);
+}

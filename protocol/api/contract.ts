@@ -1,0 +1,21 @@
+// The hub's one API, used by the CLI and the panel over the WebSocket at /rpc.
+import type { ContractRouterClient } from "@orpc/contract";
+import { eventContract } from "./events.ts";
+import { machineContract } from "./machines.ts";
+import { sandboxFamilies } from "./sandboxes.ts";
+import { sessionFamilies } from "./sessions.ts";
+import { syncFamilies } from "./sync.ts";
+import { tokenContract } from "./tokens.ts";
+import { upgradeFamilies } from "./upgrade.ts";
+
+export const hubContract = {
+  event: eventContract,
+  machine: machineContract,
+  token: tokenContract,
+  ...sandboxFamilies,
+  ...sessionFamilies,
+  ...syncFamilies,
+  ...upgradeFamilies,
+};
+
+export type HubClient = ContractRouterClient<typeof hubContract>;

@@ -1,0 +1,72 @@
+// Runs before every command, so it only stats the sources; hashing and bundling load when they have changed.
+const fs = require("node:fs");
+const path = require("node:path");
+
+const root = path.dirname(__dirname);
+const SOURCE_FOLDERS = [
+  "cli",
+  "hub",
+  "ipc",
+  "link",
+  "platform",
+  "protocol",
+  "replica",
+  "scripts",
+  "state",
+  "supervisor",
+  "workers",
+];
+
+/**
+ * Every file that decides what a build holds, relative to the package root.
+ * @returns {string[]}
+ */
+function sourceFiles() {
+  const files = ["package.json"];
+  const folders = SOURCE_FOLDERS.filter((folder) => fs.existsSync(`${root}/${folder}`));
+  for (const folder of folders) {
+    for (const entry of fs.readdirSync(`${root}/${folder}`, { withFileTypes: true })) {
+      if (entry.name[0] !== ".") (entry.isDirectory() ? folders : files).push(`${folder}/${entry.name}`);
+    }
+  }
+  return files;
+}
+
+/**
+ * Where builds go: beside the sources, or in the user's cache when that folder is read-only.
+ * @returns {string}
+ */
+function buildsFolder() {
+  const dist = path.join(root, "dist");
+  try {
+    fs.accessSync(fs.existsSync(dist) ? dist : root, fs.constants.W_OK);
+    return dist;
+  } catch {
+    const cache = process.env.XDG_CACHE_HOME || path.join(require("node:os").homedir(), ".cache");
+    return path.join(cache, "towline", root.replace(/[^A-Za-z0-9]+/g, "-").slice(-200));
+  }
+}
+
+/**
+ * The folder of the build that matches the sources as they are now.
+ * @returns {string}
+ */
+function currentBuild() {
+  const files = sourceFiles();
+  // No edit, rename or restored backup can keep a file's ctime.
+  const fingerprint = files.map((file) => fs.statSync(`${root}/${file}`).ctimeMs).join();
+  const builds = buildsFolder();
+  const stampFile = path.join(builds, "stamp");
+  const [stamped, known] = fs.existsSync(stampFile) ? fs.readFileSync(stampFile, "utf8").split("\n") : [];
+  if (stamped === fingerprint && known && fs.existsSync(known)) return known;
+
+  const build = require("./bundle.cjs").ensureBuild(files, builds);
+  fs.mkdirSync(builds, { recursive: true });
+  fs.writeFileSync(`${stampFile}.${process.pid}`, `${fingerprint}\n${build}`);
+  fs.renameSync(`${stampFile}.${process.pid}`, stampFile);
+  return build;
+}
+
+module.exports = { currentBuild };
+
+if (require.main === module) console.log(currentBuild());
