@@ -1,0 +1,24 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { unlessMissing } from "../platform/errors.ts";
+import { statePath } from "../platform/paths.ts";
+import { dialSocket } from "./client.ts";
+
+/** Holds `pid boot build`. The listening socket is the ownership; this file only says who listens. */
+export function pidfilePath(name: string): string {
+  return name === "supervisor" ? statePath("supervisor.pid") : statePath("run", `${name}.pid`);
+}
+
+/** The pid of the process that listens under that name, even a frozen one. A pidfile with no listener is stale. */
+export async function listeningPid(name: string): Promise<number | undefined> {
+  const socket = await dialSocket(name);
+  if (!socket) return undefined;
+  socket.destroy();
+  const pid = Number.parseInt(unlessMissing(() => readFileSync(pidfilePath(name), "utf8")) ?? "", 10);
+  return pid > 1 ? pid : undefined;
+}
+
+/** The names that processes other than the supervisor have claimed. Some may be stale. */
+export function claimedNames(): string[] {
+  const files = unlessMissing(() => readdirSync(statePath("run"))) ?? [];
+  return files.filter((file) => file.endsWith(".pid")).map((file) => file.slice(0, -".pid".length));
+}

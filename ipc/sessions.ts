@@ -1,0 +1,5 @@
+import type { Worker, WorkerStatus } from "./services.ts";
+
+export type SessionsStatus = WorkerStatus;
+
+export type SessionsWorker = Worker<SessionsStatus>;

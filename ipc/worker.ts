@@ -1,0 +1,44 @@
+import { constants } from "node:os";
+import { type Log, startLog } from "../platform/log.ts";
+import { loadNetworkSettings } from "../platform/network-settings.ts";
+import { reapGroups } from "../platform/process-group.ts";
+import { type Claim, serve } from "./server.ts";
+import type { Service, WorkerName, Workers } from "./services.ts";
+
+export interface WorkerParts<Name extends WorkerName> {
+  api: Omit<Workers[Name], keyof Service>;
+  /** Puts the worker's work down on a signal. The supervisor kills a worker that takes more than a few seconds. */
+  stop(): void | Promise<void>;
+}
+
+/** The life of a worker process: one of its name, with the leavings of the last one cleared away first. */
+export function runWorker<Name extends WorkerName>(
+  name: Name,
+  start: (log: Log, claim: Claim) => WorkerParts<Name> | Promise<WorkerParts<Name>>,
+): void {
+  const log = startLog(name);
+  const served = serve<WorkerName>(name, async (claim) => {
+    reapGroups(name);
+    loadNetworkSettings();
+    const { api, stop } = await start(log, claim);
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) {
+      process.once(signal, async () => {
+        await Promise.allSettled([stop()]);
+        process.exit(128 + constants.signals[signal]);
+      });
+    }
+    const worker = api as WorkerParts<WorkerName>["api"];
+    const reload = (): void | Promise<void> => {
+      loadNetworkSettings();
+      return worker.reload();
+    };
+    return { ...worker, reload };
+  });
+  served.then(
+    (won) => (won ? log.info("started") : process.exit(0)),
+    (error: unknown) => {
+      log.fatal({ err: error }, "could not start");
+      process.exit(1);
+    },
+  );
+}
