@@ -1,0 +1,79 @@
+import { constants } from "node:os";
+import { listeningPid } from "../ipc/pidfile.ts";
+import { serve } from "../ipc/server.ts";
+import { WORKER_NAMES, type WorkerName } from "../ipc/services.ts";
+import type { SupervisorStatus } from "../ipc/supervisor.ts";
+import { buildName } from "../platform/build.ts";
+import { startLog } from "../platform/log.ts";
+import { refuseRoot } from "../platform/root-user.ts";
+import { pollFor, tunable } from "../platform/time.ts";
+import { WORKLOAD } from "../state/workload.ts";
+import { SupervisedWorker } from "./supervised-worker.ts";
+
+const BEAT_MS = tunable("TOWLINE_WORKER_BEAT_MS", 1000);
+/** The CLI asks for a reconcile after each change; this catches changes made by other means. */
+const RECONCILE_MS = 3000;
+const SETTLE_MS = 8000;
+
+const log = startLog("supervisor");
+const workers = WORKER_NAMES.map((name) => new SupervisedWorker(name, log));
+let leaving = false;
+
+function status(): SupervisorStatus {
+  const health = Object.fromEntries(workers.map((worker) => [worker.name, worker.health]));
+  return { pid: process.pid, build: buildName(), workers: health as SupervisorStatus["workers"] };
+}
+
+async function settled(): Promise<SupervisorStatus> {
+  await pollFor(() => workers.every((worker) => worker.settled), SETTLE_MS, 5);
+  return status();
+}
+
+async function reconcile(): Promise<SupervisorStatus> {
+  for (const worker of workers) worker.handle({ type: "want", wanted: !leaving && WORKLOAD[worker.name]() });
+  const result = await settled();
+  // The caller gets its answer first.
+  setTimeout(exitIfIdle, 20);
+  return result;
+}
+
+function exitIfIdle(): void {
+  if (leaving || workers.some((worker) => worker.health.state !== "stopped" || WORKLOAD[worker.name]())) return;
+  log.info("nothing is left to serve");
+  process.exit(0);
+}
+
+function restart(name: WorkerName): Promise<SupervisorStatus> {
+  workers.find((worker) => worker.name === name)?.handle({ type: "restart" });
+  return settled();
+}
+
+/** Never 0: a service manager must start again what it did not stop. */
+async function leave(signal: NodeJS.Signals): Promise<void> {
+  leaving = true;
+  log.info(`stopping on ${signal}`);
+  await reconcile();
+  process.exit(128 + constants.signals[signal]);
+}
+
+async function main(): Promise<void> {
+  refuseRoot();
+  const won = await serve("supervisor", async () => {
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) process.on(signal, leave);
+    // A worker that outlived the last supervisor is adopted even when its work is gone, so that it can be stopped.
+    for (const worker of workers) if (await listeningPid(worker.name)) worker.handle({ type: "want", wanted: true });
+    return { status, reconcile, restart };
+  });
+  if (!won) process.exit(0);
+  log.info(`started ${buildName()}`);
+  setInterval(() => {
+    for (const worker of workers) worker.handle({ type: "beat" });
+  }, BEAT_MS);
+  setInterval(reconcile, RECONCILE_MS);
+  await reconcile();
+}
+
+main().catch((error: unknown) => {
+  log.fatal({ err: error }, "could not start");
+  process.exit(1);
+});

@@ -1,0 +1,107 @@
+import { type Client, connectTo } from "../ipc/client.ts";
+import { listeningPid } from "../ipc/pidfile.ts";
+import type { Service, WorkerName } from "../ipc/services.ts";
+import type { WorkerHealth } from "../ipc/supervisor.ts";
+import { messageOf } from "../platform/errors.ts";
+import type { Log } from "../platform/log.ts";
+import { reapGroups } from "../platform/process-group.ts";
+import { isAlive, signalProcess } from "../platform/processes.ts";
+import { spawnDetached } from "../platform/spawn-bundle.ts";
+import { pollFor, sleep } from "../platform/time.ts";
+import { dueAt, type Effect, INITIAL, type LifecycleEvent, step } from "./lifecycle.ts";
+
+/** A small young generation keeps a worker's memory low after a burst. Sync's scans need the room. */
+const NODE_FLAGS: Partial<Record<WorkerName, string[]>> = { device: ["--max-semi-space-size=2"] };
+const CONNECT_EVERY_MS = 5;
+
+/** Carries out what the lifecycle decides for one worker, and reports back what becomes of the process. */
+export class SupervisedWorker {
+  private lifecycle = INITIAL;
+  private client?: Client<Service>;
+  private timer?: NodeJS.Timeout;
+  /** Counts launches, so that news of an earlier process is not taken for the present one. */
+  private launches = 0;
+
+  constructor(
+    readonly name: WorkerName,
+    private readonly log: Log,
+  ) {}
+
+  get health(): WorkerHealth {
+    const { child, restarts, lastFailure } = this.lifecycle;
+    const pid = "pid" in child ? child.pid : undefined;
+    return {
+      state: child.state,
+      pid,
+      build: child.state === "running" ? child.build : undefined,
+      restarts,
+      lastFailure,
+    };
+  }
+
+  /** Whether the worker is neither on its way up nor on its way down. */
+  get settled(): boolean {
+    return !["starting", "stopping"].includes(this.lifecycle.child.state);
+  }
+
+  handle(event: LifecycleEvent): void {
+    const before = this.lifecycle;
+    const [next, effects] = step(before, event, performance.now());
+    this.lifecycle = next;
+    if (event.type === "exited" && next.restarts > before.restarts)
+      this.log.warn(`restarting ${this.name}: ${next.lastFailure}`);
+    clearTimeout(this.timer);
+    const due = dueAt(next.child);
+    if (due !== undefined) this.timer = setTimeout(() => this.handle({ type: "due" }), due - performance.now() + 1);
+    for (const effect of effects) this.carryOut(effect);
+  }
+
+  private carryOut(effect: Effect): void {
+    if (effect.type === "signal") signalProcess(effect.pid, effect.signal);
+    else if (effect.type === "launch") void this.launch();
+    else this.client?.api.hello().then(() => this.handle({ type: "answered" }), ignore);
+  }
+
+  private async launch(): Promise<void> {
+    const launch = ++this.launches;
+    const report = (event: LifecycleEvent): void => {
+      if (launch === this.launches) this.handle(event);
+    };
+    report({ type: "exited", reason: await this.follow(report).catch(messageOf) });
+  }
+
+  /** Adopts or spawns the worker and stays with it until it is gone. Gives the reason. */
+  private async follow(report: (event: LifecycleEvent) => void): Promise<string> {
+    let ending: string | undefined;
+    let pid = await listeningPid(this.name);
+    let client = await connectTo(this.name);
+    if (!client) {
+      const child = spawnDetached(`workers/${this.name}/main`, this.name, { nodeFlags: NODE_FLAGS[this.name] });
+      child.once("error", (error) => {
+        ending = `it could not be started: ${error.message}`;
+      });
+      child.once("exit", (code, signal) => {
+        ending = signal ? `it was killed by ${signal}` : `it exited with code ${code}`;
+      });
+      pid = child.pid;
+    }
+    if (pid !== undefined) report({ type: "launched", pid });
+    while (!client && ending === undefined) {
+      await sleep(CONNECT_EVERY_MS);
+      client = await connectTo(this.name);
+    }
+    this.client = client;
+    const hello = await client?.api.hello().catch(ignore);
+    if (hello) report({ type: "ready", pid: hello.pid, build: hello.build });
+    await client?.closed;
+    // The socket closes a moment before the process is gone. One that lives on is adopted again, children and all.
+    const last = hello?.pid ?? pid;
+    if (last === undefined || (await pollFor(() => !isAlive(last), 500, 1))) reapGroups(this.name);
+    await sleep(0);
+    return ending ?? "it ended";
+  }
+}
+
+function ignore(): undefined {
+  return undefined;
+}

@@ -1,0 +1,101 @@
+import { RPCHandler } from "@orpc/server/ws";
+import type { WebSocket } from "ws";
+import type { LinkStatus } from "../../ipc/device.ts";
+import { HubSocket } from "../../link/hub-socket.ts";
+import { build } from "../../platform/build.ts";
+import type { Log } from "../../platform/log.ts";
+import { tunable } from "../../platform/time.ts";
+import type { Hello } from "../../protocol/enrolment.ts";
+import type { PushedScopes } from "../../protocol/host-contract.ts";
+import { CAPABILITY, ROUTES } from "../../protocol/wire.ts";
+import { deviceState, type Link } from "../../state/device.ts";
+import { ceilingOf, Permissions } from "../../state/permissions.ts";
+import { createMcpServer } from "./mcp-server.ts";
+import { CallTransport } from "./mcp-transport.ts";
+import { hostRouter } from "./router.ts";
+
+/** A hub calls at least twice a minute. A relay that outlives it still answers the socket's own pings. */
+const SILENCE_MS = tunable("TOWLINE_SILENCE_MS", 90_000);
+/** How long the roots' real paths are trusted before their links are followed again. */
+const RESOLVED_MS = 1000;
+
+const handler = new RPCHandler(hostRouter);
+
+/** Serves one hub. */
+export class DeviceLink {
+  private readonly transport = new CallTransport();
+  private readonly hub: HubSocket;
+  private pushed?: PushedScopes;
+  private current: Permissions;
+  private resolvedAt = 0;
+
+  constructor(
+    readonly link: Link,
+    private readonly log: Log,
+  ) {
+    this.current = new Permissions(link, undefined);
+    void createMcpServer({ log, permissions: this.permissions }).connect(this.transport);
+    this.hub = new HubSocket({
+      hub: link,
+      path: ROUTES.connect,
+      log,
+      onOpen: (socket, accepted) => this.serve(socket, accepted),
+      onChange: ({ state }) => state === "refused" && this.push(undefined),
+    });
+  }
+
+  /** The state file is looked at for every call, so that a narrowed ceiling never waits for a reload. */
+  readonly permissions = (): Permissions => {
+    const stored = deviceState.read().state.links.find(({ token, disabled }) => token === this.link.token && !disabled);
+    const link = stored ?? { ...this.link, ceiling: { scopes: [], roots: [] } };
+    const before = this.current;
+    if (before.link === link && before.pushed === this.pushed && performance.now() - this.resolvedAt < RESOLVED_MS)
+      return before;
+    this.current = new Permissions(link, this.pushed);
+    this.resolvedAt = performance.now();
+    if (before.scopes.some((scope) => !this.current.has(scope))) this.transport.cancelAll();
+    return this.current;
+  };
+
+  status(): LinkStatus {
+    const { link, scopes, roots } = this.permissions();
+    const { sandboxId, url, id } = link;
+    return {
+      sandboxId,
+      sandboxUrl: url,
+      id,
+      connection: this.hub.connection,
+      ceiling: ceilingOf(link),
+      effective: { scopes, roots },
+    };
+  }
+
+  stop(): void {
+    this.transport.cancelAll();
+    this.hub.stop();
+  }
+
+  private push(scopes: PushedScopes | undefined): void {
+    this.pushed = scopes;
+    this.permissions();
+  }
+
+  private serve(socket: WebSocket, accepted: () => void): void {
+    const silence = setTimeout(() => socket.terminate(), SILENCE_MS);
+    socket.on("message", () => silence.refresh()).once("close", () => clearTimeout(silence));
+    const push = (scopes: PushedScopes): void => {
+      this.push(scopes);
+      accepted();
+    };
+    void handler.upgrade(socket, {
+      context: { socket, push, transport: this.transport, log: this.log, permissions: this.permissions },
+    });
+    const hello: Hello = {
+      type: "hello",
+      token: this.link.token,
+      version: build.version,
+      capabilities: Object.values(CAPABILITY),
+    };
+    socket.send(JSON.stringify(hello));
+  }
+}
