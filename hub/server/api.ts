@@ -1,0 +1,39 @@
+import { implement, ORPCError } from "@orpc/server";
+import * as z from "zod";
+import { messageOf } from "../../platform/errors.ts";
+import type { ProcedureAccess } from "../../protocol/api/access.ts";
+import { hubContract } from "../../protocol/api/contract.ts";
+import { type Credential, isValid } from "./credentials.ts";
+
+export interface Caller {
+  credential: Credential;
+  /** Whether the caller is a program on the hub's own computer. */
+  local: boolean;
+}
+
+/** Builds the API's procedures. Each call is checked against its contract's `access`, and fails in words. */
+export const api = implement(hubContract)
+  .$context<Caller>()
+  .$config({ initialInputValidationIndex: 1 })
+  .use(async ({ context: { credential }, procedure, path, next }) => {
+    const { access } = procedure["~orpc"].meta as Partial<ProcedureAccess>;
+    if (!isValid(credential) || !access?.includes(credential.kind)) {
+      throw new ORPCError("FORBIDDEN", {
+        message: `This token may not call ${path.join(".")}. Use one of the hub owner's.`,
+      });
+    }
+    try {
+      return await next();
+    } catch (error) {
+      throw inWords(error);
+    }
+  });
+
+/** oRPC hides an ordinary error's message, and says of a bad input only that it is bad. */
+function inWords(error: unknown): ORPCError<string, unknown> {
+  if (!(error instanceof ORPCError)) return new ORPCError("BAD_REQUEST", { message: messageOf(error), cause: error });
+  const issues = error.code === "BAD_REQUEST" ? error.data?.issues : undefined;
+  return issues
+    ? new ORPCError("BAD_REQUEST", { message: z.prettifyError({ issues }).replaceAll("✖ ", ""), data: error.data })
+    : error;
+}

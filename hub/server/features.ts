@@ -1,0 +1,56 @@
+// Every part of the hub, and the one API that they make up.
+import { RPCHandler } from "@orpc/server/ws";
+import { ROUTES } from "../../protocol/wire.ts";
+import { api } from "./api.ts";
+import { healthRoute } from "./health.ts";
+import { isLocalClient } from "./http/gate.ts";
+import { credentialOf, type SocketRoute } from "./http/route.ts";
+import type { Feature, Hub } from "./hub.ts";
+import { machinesFeature } from "./machines/feature.ts";
+import { mcpFeature } from "./mcp.ts";
+import { pairingsFeature } from "./pairings/feature.ts";
+import { panelFeature } from "./panel.ts";
+import { releasesFeature } from "./releases/feature.ts";
+import { sandboxesFeature } from "./sandboxes.ts";
+import { sessionsFeature } from "./sessions/feature.ts";
+import { tokenRouter } from "./tokens.ts";
+import { workspaceFeature } from "./workspace/feature.ts";
+
+export function createFeatures(hub: Hub): Feature[] {
+  const machines = machinesFeature(hub);
+  const pairings = pairingsFeature(hub);
+  const sessions = sessionsFeature(hub);
+  const releases = releasesFeature(hub);
+  const sandboxes = sandboxesFeature(hub);
+  const router = api.router({
+    event: {
+      query: api.event.query.handler(({ input }) => hub.events.query(input.limit, input.before)),
+      subscribe: api.event.subscribe.handler(({ input, signal }) => hub.events.follow(input.after, signal)),
+      changes: api.event.changes.handler(({ signal }) => hub.events.changes(signal)),
+    },
+    machine: machines.router,
+    token: tokenRouter(hub),
+    ...pairings.routers,
+    ...sessions.routers,
+    ...releases.routers,
+    ...sandboxes.routers,
+  });
+  const handler = new RPCHandler(router);
+  const rpc: SocketRoute = {
+    path: ROUTES.rpc,
+    access: ["owner", "viewer"],
+    accept: (socket, request) =>
+      handler.upgrade(socket, { context: { credential: credentialOf(request), local: isLocalClient(request.raw) } }),
+  };
+  return [
+    mcpFeature(hub),
+    { routes: [healthRoute(hub)], sockets: [rpc] },
+    machines,
+    pairings,
+    sessions,
+    releases,
+    sandboxes,
+    workspaceFeature(hub),
+    panelFeature(hub),
+  ];
+}

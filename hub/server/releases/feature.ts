@@ -1,0 +1,5 @@
+import type { Hub } from "../hub.ts";
+
+export function releasesFeature(_hub: Hub) {
+  return { routers: {}, routes: [] };
+}

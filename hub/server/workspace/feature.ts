@@ -1,0 +1,5 @@
+import type { Feature, Hub } from "../hub.ts";
+
+export function workspaceFeature(_hub: Hub): Feature {
+  return {};
+}
