@@ -1,0 +1,5 @@
+import type { Problem } from "../../protocol/connection.ts";
+
+export async function installationProblems(): Promise<Problem[]> {
+  return [];
+}

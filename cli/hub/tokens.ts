@@ -1,0 +1,51 @@
+import type { Command } from "commander";
+import { parseDuration } from "../../platform/time.ts";
+import { JSON_OPTION, wholeNumber } from "../command.ts";
+import { withHub } from "../hub-client.ts";
+import { print, report, table } from "../output.ts";
+
+interface CreateOptions {
+  viewOnly?: boolean;
+  session?: string;
+  expires?: string;
+  json?: boolean;
+}
+
+export function addTokenCommands(hub: Command): void {
+  const token = hub.command("token").description("named tokens for the panel, the CLI and the API");
+  token
+    .command("create <name>")
+    .description("make a token, and a link that logs in with it")
+    .option("--view-only", "it may watch, and change nothing")
+    .option("--session <id>", "it may watch this session alone")
+    .option("--expires <time>", "such as 1h or 30d")
+    .option(...JSON_OPTION)
+    .action(async (name: string, { viewOnly, session, expires, json }: CreateOptions) => {
+      const expiresInMs = expires === undefined ? undefined : parseDuration(expires);
+      const kind = viewOnly || session ? "viewer" : "owner";
+      const made = await withHub(({ api }) => api.token.create({ name, kind, session, expiresInMs }));
+      report({ json }, made, () => [`Token: ${made.token}`, `Link:  ${made.link}`, "It is shown this once."]);
+    });
+  token
+    .command("list")
+    .description("list the tokens that are valid")
+    .option(...JSON_OPTION)
+    .action(async (options: { json?: boolean }) => {
+      const tokens = await withHub(({ api }) => api.token.list());
+      const rows = tokens.map(({ id, kind, name, expires }) => [
+        String(id),
+        kind,
+        name,
+        expires ? new Date(expires).toISOString() : "never",
+      ]);
+      report(options, tokens, () => table([["ID", "KIND", "NAME", "EXPIRES"], ...rows]));
+    });
+  token
+    .command("revoke")
+    .argument("<id>", "from the list", wholeNumber(1, Number.MAX_SAFE_INTEGER))
+    .description("end a token, and all that is open with it")
+    .action(async (id: number) => {
+      await withHub(({ api }) => api.token.revoke({ id }));
+      print(`Revoked token ${id}.`);
+    });
+}

@@ -1,0 +1,5 @@
+import type { SyncStatus } from "../../ipc/sync.ts";
+
+export function storedSyncStatus(): SyncStatus {
+  return { problems: [] };
+}

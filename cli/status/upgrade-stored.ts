@@ -1,0 +1,5 @@
+import type { UpgradeStatus } from "../../ipc/upgrade.ts";
+
+export function storedUpgradeStatus(): UpgradeStatus {
+  return { problems: [] };
+}

@@ -1,0 +1,35 @@
+import { print, table } from "../output.ts";
+
+const GROUPS: Record<string, [string, string][]> = {
+  Start: [["up", "a hub, this computer linked to it, and a mirrored folder"]],
+  "This computer": [
+    ["device", "link to a hub, and set what it may do here"],
+    ["sync", "mirror a hub's workspace and ports; undo and settle changes"],
+    ["kinds", "the programs that sessions may run here"],
+    ["status", "what is connected, syncing and running"],
+    ["doctor", "what is wrong, and the command that mends it"],
+    ["audit", "what hubs have asked of this computer"],
+    ["logs", "the logs of the agent and the hub"],
+    ["disable", "end every hub's access at once; enable gives it back"],
+  ],
+  "The agent": [
+    ["run", "start it, or with --stop stop it"],
+    ["restart", "restart it, or one worker"],
+    ["upgrade", "move to the latest signed release; rollback goes back"],
+    ["uninstall", "stop it, and remove its login entry, links and pairings"],
+    ["version", "the version of this command"],
+  ],
+  "The hub": [
+    ["hub", "serve; pair, list and revoke machines; MCP configuration; tokens"],
+    ["session", "start, watch and stop agents on linked machines"],
+  ],
+};
+
+export default function help(): void {
+  const rows = Object.entries(GROUPS).flatMap(([title, verbs]) => [
+    [""],
+    [title],
+    ...verbs.map(([name, what]) => [`  ${name}`, what]),
+  ]);
+  print("Usage: towline COMMAND [--help]", ...table(rows), "", "State lives in TOWLINE_HOME, by default ~/.towline.");
+}

@@ -1,0 +1,58 @@
+import { WORKER_NAMES } from "../../ipc/services.ts";
+import { build } from "../../platform/build.ts";
+import { plural } from "../../platform/text.ts";
+import { print, printJson } from "../output.ts";
+import { eachSection, problemLines, problemsOf, summaryOf } from "../status/findings.ts";
+import { gather, type Snapshot } from "../status/gather.ts";
+
+const USAGE = "Usage: towline status [--json]";
+
+/** The tray and the Devices tab call this every few seconds, so it does without an option parser. */
+export default async function status(args: string[]): Promise<void> {
+  if (args.includes("--help") || args.includes("-h"))
+    return print(USAGE, "", "Show what is connected, syncing and running");
+  if (args.some((arg) => arg !== "--json")) throw new Error(`status takes no such argument. ${USAGE}`);
+  const snapshot = await gather();
+  const { agent, workers } = snapshot;
+  const problems = problemsOf(snapshot);
+  const summary = summaryOf(snapshot, problems);
+  if (args.length > 0) {
+    const sections = Object.fromEntries(
+      eachSection(snapshot, (section, status, name) => [name, section.json(status, agent)]),
+    );
+    return printJson({
+      version: build.version,
+      running: agent.pid,
+      summary,
+      installed: agent.installed,
+      build: agent.build,
+      ...sections,
+      workers,
+      problems,
+    });
+  }
+  const blocks = [
+    [summary],
+    ...eachSection(snapshot, (section, status) => section.lines(status)),
+    agentLines(snapshot),
+    problemLines(problems),
+  ];
+  print(
+    blocks
+      .filter((lines) => lines.length > 0)
+      .map((lines) => lines.join("\n"))
+      .join("\n\n"),
+  );
+}
+
+function agentLines({ agent, workers }: Snapshot): string[] {
+  const lines = WORKER_NAMES.filter((name) => workers[name].state !== "stopped").map((name) => {
+    const { state, pid, restarts, lastFailure } = workers[name];
+    const history = restarts > 0 ? `, ${plural(restarts, "restart")}${lastFailure ? ` (${lastFailure})` : ""}` : "";
+    return `  ${name}: ${state}${pid ? `, pid ${pid}` : ""}${history}`;
+  });
+  return [
+    `Agent ${agent.build ?? agent.installed}: ${agent.running ? `pid ${agent.pid}` : "installed, not running"}`,
+    ...lines,
+  ];
+}
