@@ -1,1 +1,112 @@
-export const sessionFamilies = {};
+import * as z from "zod";
+import { machineNameSchema } from "../enrolment.ts";
+import { MAX_SIZE, MIN_SIZE } from "../terminal.ts";
+import { forOwner, forViewer } from "./access.ts";
+
+export const MAX_SEND_LENGTH = 4 * 1024 * 1024;
+
+export const sessionIdSchema = z.string().regex(/^[0-9a-f]{16}$/, "A session's id is 16 hexadecimal digits");
+export const kindNameSchema = z
+  .string()
+  .regex(
+    /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u,
+    "A kind's name is up to 64 letters, digits, dots, hyphens and underscores",
+  );
+
+/** `offline` means that nothing can vouch for the session: it may well be running. */
+export const SESSION_STATES = ["working", "idle", "attention", "ended", "offline"] as const;
+export type SessionState = (typeof SESSION_STATES)[number];
+
+export const endingSchema = z.object({
+  at: z.number(),
+  /** In words, such as "exited with code 1" or "stopped by owner". */
+  reason: z.string(),
+  code: z.number().optional(),
+});
+export type Ending = z.infer<typeof endingSchema>;
+
+export const sessionSchema = z.object({
+  id: sessionIdSchema,
+  machine: z.string(),
+  kind: z.string(),
+  dir: z.string(),
+  name: z.string().optional(),
+  state: z.enum(SESSION_STATES),
+  created: z.number(),
+  /** The name of the token that started it. */
+  startedBy: z.string(),
+  /** When it was started again after a reboot, on a new terminal. */
+  restored: z.number().optional(),
+  pid: z.number().optional(),
+  /** The title that the program gave its terminal. Like all output, it is never stored. */
+  title: z.string().optional(),
+  /** What the program said when it asked for attention. */
+  notice: z.string().optional(),
+  viewers: z.array(z.object({ name: z.string(), canType: z.boolean(), inControl: z.boolean() })),
+  ending: endingSchema.optional(),
+});
+export type Session = z.infer<typeof sessionSchema>;
+
+export const kindSchema = z.object({
+  name: z.string(),
+  /** Such as "Claude Code". */
+  title: z.string(),
+  available: z.boolean(),
+  version: z.string().optional(),
+  /** Whether a restored session takes its conversation up again. */
+  resumes: z.boolean(),
+  /** Why it is not available, with the folders that were searched. */
+  problem: z.string().optional(),
+});
+export type Kind = z.infer<typeof kindSchema>;
+
+/** What a machine offers to sessions. */
+export const sessionHostSchema = z.object({
+  machine: z.string(),
+  /** Whether a session can be started there now. */
+  ready: z.boolean(),
+  /** Why not, with the remedy. */
+  problem: z.string().optional(),
+  kinds: z.array(kindSchema),
+  /** The folders within which a session may start. */
+  roots: z.array(z.string()),
+  /** The most sessions that this hub may run there at once. */
+  limit: z.number().optional(),
+});
+export type SessionHost = z.infer<typeof sessionHostSchema>;
+
+export const startSchema = z.object({
+  kind: kindNameSchema,
+  /** A relative path starts at the machine's first root, which is also the default. */
+  dir: z.string().max(4096).optional(),
+  name: z.string().trim().min(1).max(100).optional(),
+  cols: z.number().int().min(MIN_SIZE.cols).max(MAX_SIZE.cols).optional(),
+  rows: z.number().int().min(MIN_SIZE.rows).max(MAX_SIZE.rows).optional(),
+});
+
+export const sendSchema = z.object({
+  text: z.string().max(MAX_SEND_LENGTH),
+  /** Press Enter after the text. */
+  enter: z.boolean().default(true),
+});
+
+/** A session's id, a start of it that is unique, or its name. */
+const chosen = z.object({ id: z.string().trim().min(1).max(100) });
+
+/** Changes to any of these lists are announced as the family `session`. */
+export const sessionFamilies = {
+  session: {
+    /** Newest first. A token that is limited to one session sees that one alone. */
+    list: forViewer.output(z.array(sessionSchema)),
+    get: forViewer.input(chosen).output(sessionSchema),
+    /** One entry for each machine. */
+    hosts: forViewer.output(z.array(sessionHostSchema)),
+    start: forOwner.input(startSchema.extend({ machine: machineNameSchema })).output(sessionSchema),
+    /** Returns once the program and all that it started are gone. */
+    stop: forOwner.input(chosen).output(sessionSchema),
+    /** Types text. With `enter`, several lines arrive as one paste. */
+    send: forOwner.input(chosen.extend(sendSchema.shape)),
+    /** Drops an ended session from the list, and its last screen with it. */
+    remove: forOwner.input(chosen),
+  },
+};

@@ -1,5 +1,74 @@
+import { type Session, sessionSchema } from "../../../protocol/api/sessions.ts";
+import { chooseSession } from "../../../protocol/choose-session.ts";
+import { SESSION_HOST_ROUTE, type SessionHostClient } from "../../../protocol/session-host-contract.ts";
+import { api } from "../api.ts";
+import type { Credential } from "../credentials.ts";
+import { credentialOf, type SocketRoute } from "../http/route.ts";
 import type { Hub } from "../hub.ts";
+import { describe, SessionDirectory } from "./directory.ts";
+import { SessionHosts } from "./hosts.ts";
+import { maySee, viewerSocket } from "./viewer-socket.ts";
 
-export function sessionsFeature(_hub: Hub) {
-  return { routers: {}, routes: [] };
+const hostedSchema = sessionSchema.omit({ machine: true });
+
+export function sessionsFeature(hub: Hub) {
+  const directory = new SessionDirectory(hub);
+  const hosts = new SessionHosts(hub, directory);
+  const visible = (credential: Credential): Session[] => directory.list().filter(({ id }) => maySee(credential, id));
+  const choose = (credential: Credential, wanted: string): Session => chooseSession(visible(credential), wanted);
+
+  async function ask<Result>(machine: string, call: (host: SessionHostClient) => Promise<Result>): Promise<Result> {
+    const { api: host, socket } = await hosts.reach(machine);
+    try {
+      return await call(host);
+    } catch (error) {
+      if (socket.readyState === socket.OPEN) throw error;
+      throw new Error(
+        `The machine "${machine}" went offline before it answered. Look at the session before you try again.`,
+      );
+    }
+  }
+
+  const session = api.session.router({
+    list: api.session.list.handler(({ context }) => visible(context.credential)),
+    get: api.session.get.handler(({ input, context }) => choose(context.credential, input.id)),
+    hosts: api.session.hosts.handler(({ context }) => (context.credential.subject ? [] : hosts.list())),
+    start: api.session.start.handler(async ({ input: { machine, ...wanted }, context }) => {
+      const by = context.credential.name;
+      const hosted = hostedSchema.parse(await ask(machine, (host) => host.start({ ...wanted, by })));
+      // A report that came in meanwhile is newer than this answer.
+      const started = directory.get(hosted.id) ?? directory.put(machine, hosted);
+      hub.events.record(by, "session.started", started.id, describe(started));
+      return started;
+    }),
+    stop: api.session.stop.handler(async ({ input, context }) => {
+      const chosen = choose(context.credential, input.id);
+      const { id, machine } = chosen;
+      const by = context.credential.name;
+      if (chosen.ending) return chosen;
+      const hosted = hostedSchema.parse(await ask(machine, (host) => host.stop({ id, by })));
+      hub.events.record(by, "session.stopped", id, describe(chosen));
+      return directory.put(machine, hosted);
+    }),
+    send: api.session.send.handler(async ({ input, context }) => {
+      const { id, machine } = choose(context.credential, input.id);
+      const by = context.credential.name;
+      await ask(machine, (host) => host.send({ ...input, id, by }));
+      hub.events.record(by, "session.sent", id);
+    }),
+    remove: api.session.remove.handler(async ({ input, context }) => {
+      const { id, machine, ending } = choose(context.credential, input.id);
+      if (!ending) throw new Error(`The session ${id} has not ended. Stop it with: towline session stop ${id}`);
+      if (hosts.get(machine)?.report?.sessions)
+        await ask(machine, (host) => host.remove({ id, by: context.credential.name }));
+      directory.drop(id);
+    }),
+  });
+
+  const hostSocket: SocketRoute = {
+    path: SESSION_HOST_ROUTE,
+    access: ["machine"],
+    accept: (socket, request) => hosts.accept(credentialOf(request).name, socket),
+  };
+  return { routers: { session }, sockets: [hostSocket, viewerSocket(hub, directory, hosts)] };
 }
