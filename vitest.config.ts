@@ -3,6 +3,8 @@ import { defineConfig } from "vitest/config";
 
 const { currentBuild } = createRequire(import.meta.url)("./scripts/current-build.cjs");
 
+const SLOW = ["test/**/*.slow.test.ts", "test/e2e/upgrade.test.ts"];
+
 const project = (name: string, include: string[], exclude: string[], testTimeout: number) => ({
   extends: true as const,
   test: { name, include, exclude, testTimeout, hookTimeout: testTimeout },
@@ -17,8 +19,8 @@ export default defineConfig({
     maxWorkers: Number(process.env.TOWLINE_TEST_WORKERS) || 3,
     expect: { poll: { timeout: 20_000, interval: 25 }, requireAssertions: true },
     projects: [
-      project("default", ["test/**/*.test.ts"], ["test/**/*.slow.test.ts"], 90_000),
-      project("slow", ["test/**/*.slow.test.ts"], [], 600_000),
+      project("default", ["test/**/*.test.ts"], SLOW, 90_000),
+      project("slow", SLOW, [], 600_000),
     ],
   },
 });
