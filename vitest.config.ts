@@ -18,9 +18,6 @@ export default defineConfig({
     // Most tests wait on other processes, so more files run at once than there are cores.
     maxWorkers: Number(process.env.TOWLINE_TEST_WORKERS) || 3,
     expect: { poll: { timeout: 20_000, interval: 25 }, requireAssertions: true },
-    projects: [
-      project("default", ["test/**/*.test.ts"], SLOW, 90_000),
-      project("slow", SLOW, [], 600_000),
-    ],
+    projects: [project("default", ["test/**/*.test.ts"], SLOW, 90_000), project("slow", SLOW, [], 600_000)],
   },
 });

@@ -18,6 +18,9 @@ export const RPC_ERROR = {
   cancelled: -32800,
 } as const;
 
+/** Whatever carries a message on walks it by recursion. */
+const MAX_DEPTH = 64;
+
 export const CANCELLED = "notifications/cancelled";
 
 export function isJsonRpcMessage(value: unknown): value is JsonRpcMessage {
@@ -25,7 +28,7 @@ export function isJsonRpcMessage(value: unknown): value is JsonRpcMessage {
   const { id, method, params } = value;
   if (id !== undefined && typeof id !== "string" && typeof id !== "number") return false;
   if (method === undefined) return "result" in value || "error" in value;
-  return typeof method === "string" && (params === undefined || isObject(params));
+  return typeof method === "string" && (params === undefined || (isObject(params) && isShallow(params, MAX_DEPTH)));
 }
 
 export function rpcError(id: RequestId | undefined, code: number, message: string): object {
@@ -38,10 +41,18 @@ export function invalidMessage(value: unknown): object {
   return rpcError(
     id,
     RPC_ERROR.invalidRequest,
-    'Send one JSON-RPC message: an object with "jsonrpc": "2.0", a method, and params as an object.',
+    'Send one JSON-RPC message: an object with "jsonrpc": "2.0", a method, and params as an object nested at most 64 deep.',
   );
 }
 
 function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function isShallow(value: unknown, depth: number): boolean {
+  return (
+    typeof value !== "object" ||
+    value === null ||
+    (depth > 0 && Object.values(value).every((child) => isShallow(child, depth - 1)))
+  );
 }

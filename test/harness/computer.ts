@@ -48,6 +48,7 @@ export class Computer {
       PATH: `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
       SHELL: "/bin/bash",
       LANG: "C.UTF-8",
+      DOCKER_HOST: `unix://${this.scratch}/docker.sock`,
       // Marks every process that this computer starts, however it detaches.
       TOWLINE_TEST_COMPUTER: this.scratch,
       ...(isRoot && !unprivileged && { TOWLINE_ALLOW_ROOT: "1" }),

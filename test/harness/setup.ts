@@ -8,6 +8,9 @@ const home = mkdtempSync(path.join(tmpdir(), "towline-own-"));
 process.env.TOWLINE_TEST_REAL_HOME ??= process.env.HOME;
 process.env.HOME = home;
 process.env.TOWLINE_HOME = path.join(home, ".towline");
-for (const name of Object.keys(process.env)) if (name.startsWith("XDG_")) delete process.env[name];
+process.env.DOCKER_HOST = `unix://${home}/docker.sock`;
+for (const name of Object.keys(process.env)) {
+  if (/^(XDG_|DOCKER_CONTEXT$|(WAYLAND_)?DISPLAY$|DBUS_)/.test(name)) delete process.env[name];
+}
 
 afterAll(() => rmSync(home, { recursive: true, force: true }));

@@ -13,7 +13,11 @@ export function dispatch(hub: Hub, servers: Server[], routes: HttpRoute[], socke
   const checkSite = siteCheck(hub.address);
   // A proxy may pass the public URL's sub-path on, or strip it.
   const base = new URL(hub.address.url).pathname.replace(/\/$/, "");
-  const httpTable = routes.map((route) => ({ route, pattern: patternOf(route.path), method: route.method }));
+  const httpTable = [routeListing(routes, sockets), ...routes].map((route) => ({
+    route,
+    pattern: patternOf(route.path),
+    method: route.method,
+  }));
   const socketTable = sockets.map((route) => ({
     route,
     pattern: patternOf(route.path),
@@ -85,6 +89,13 @@ export function dispatch(hub: Hub, servers: Server[], routes: HttpRoute[], socke
   }
 
   for (const server of servers) server.on("request", onRequest).on("upgrade", onUpgrade);
+}
+
+/** Lets an owner see what the hub serves, and what of it needs no token. */
+function routeListing(routes: HttpRoute[], sockets: SocketRoute[]): HttpRoute {
+  const all = [...routes, ...sockets.map((socket) => ({ ...socket, method: "WS" }))];
+  const json = all.map(({ method, path, access }) => ({ method, path, access }));
+  return { method: "GET", path: "/system/routes", access: ["owner"], handle: () => ({ json }) };
 }
 
 /** Ends a socket the moment its token stops being valid. */
