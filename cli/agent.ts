@@ -3,6 +3,8 @@ import { ask } from "../ipc/client.ts";
 import { claimedNames, listeningPid } from "../ipc/pidfile.ts";
 import { WORKER_NAMES, type WorkerName } from "../ipc/services.ts";
 import type { SupervisorStatus } from "../ipc/supervisor.ts";
+import { messageOf } from "../platform/errors.ts";
+import type { Program } from "../platform/installation.ts";
 import { saveNetworkSettings } from "../platform/network-settings.ts";
 import { reapGroups } from "../platform/process-group.ts";
 import { endProcess } from "../platform/processes.ts";
@@ -10,8 +12,12 @@ import { refuseRoot } from "../platform/root-user.ts";
 import { spawnDetached } from "../platform/spawn-bundle.ts";
 import { DeadlineError, pollFor } from "../platform/time.ts";
 import { WORKLOAD } from "../state/workload.ts";
+import { ownEntry, removeEntry } from "../supervisor/login-entry/entry.ts";
+import { enableAutostart, programToRun } from "./autostart.ts";
+import { warn } from "./output.ts";
 
 const START_MS = 20_000;
+const MANAGED_START_MS = 8000;
 const RELOAD_MS = 5000;
 /** The supervisor gives its workers four seconds. */
 const STOP_GRACE_MS = 6000;
@@ -25,22 +31,55 @@ export async function isAgentRunning(): Promise<boolean> {
 }
 
 /** Makes sure that the agent runs, and returns once its workers do. `autostart` also installs the login entry. */
-export async function startAgent(_options: { autostart: boolean }): Promise<SupervisorStatus> {
+export async function startAgent({ autostart }: { autostart: boolean }): Promise<SupervisorStatus> {
   saveNetworkSettings();
+  if (autostart) await enableAutostart();
+  const program = await programToRun();
+  const running = await isAgentRunning();
+  if (!running) refuseRoot();
+  // The manager's supervisor takes the place of one that was started by hand, and adopts its workers.
+  const managed = (autostart || !running) && (await startThroughManager());
+  const status = (managed && (await pollFor(reconcile, MANAGED_START_MS))) || (await startDirectly(program));
+  if (status.build !== program.build)
+    warn(`The agent runs build ${status.build}, and ${program.build} is installed. Run: towline restart`);
+  return status;
+}
+
+async function startThroughManager(): Promise<boolean> {
+  const manager = await ownEntry();
+  try {
+    await manager?.start?.();
+    return manager?.start !== undefined;
+  } catch (error) {
+    warn(`${messageOf(error)}\nThe agent is started without its service manager.`);
+    return false;
+  }
+}
+
+async function startDirectly(program: Program): Promise<SupervisorStatus> {
   let starting = false;
+  let failure = "";
   const status = await pollFor(async () => {
     // A supervisor that had nothing to serve may be leaving just now.
-    const running = await ask("supervisor", (api) => api.reconcile()).catch(unlessFrozen);
+    const running = await reconcile();
     if (running || starting) return running;
     refuseRoot();
     starting = true;
-    spawnDetached("supervisor/main", "supervisor").once("exit", (code) => {
-      starting = code !== 0;
-    });
+    spawnDetached("supervisor/main", "supervisor", { program })
+      .once("error", (error) => {
+        failure = ` (${error.message})`;
+      })
+      .once("exit", (code) => {
+        starting = code !== 0;
+      });
     return undefined;
   }, START_MS);
-  if (!status) throw new Error("The agent did not start. See why with: towline logs");
+  if (!status) throw new Error(`The agent did not start${failure}. See why with: towline logs`);
   return status;
+}
+
+function reconcile(): Promise<SupervisorStatus | undefined> {
+  return ask("supervisor", (api) => api.reconcile()).catch(unlessFrozen);
 }
 
 function unlessFrozen(error: unknown): undefined {
@@ -54,12 +93,15 @@ function unlessFrozen(error: unknown): undefined {
  */
 export async function applyState(...workers: WorkerName[]): Promise<void> {
   await Promise.all(workers.map((name) => ask(name, (api) => api.reload(), RELOAD_MS).catch(() => endNamed(name, 0))));
-  if (await ask("supervisor", (api) => api.reconcile()).catch(() => undefined)) return;
-  await Promise.all(workers.filter((name) => !WORKLOAD[name]()).map((name) => endNamed(name)));
+  if (!(await reconcile().catch(() => undefined)))
+    await Promise.all(workers.filter((name) => !WORKLOAD[name]()).map((name) => endNamed(name)));
+  if (!hasWork()) await removeEntry();
 }
 
 /** Stops the supervisor and its workers. Sessions live on, in their holders. */
 export async function stopWorkers(): Promise<void> {
+  // A manager would start again a supervisor that it did not stop. One that cannot be reached is running none.
+  await (await ownEntry())?.stop?.().catch(() => {});
   await endNamed("supervisor");
   await Promise.all(WORKER_NAMES.map((name) => endNamed(name)));
   for (const name of WORKER_NAMES) reapGroups(name);

@@ -8,13 +8,23 @@ export function pidfilePath(name: string): string {
   return name === "supervisor" ? statePath("supervisor.pid") : statePath("run", `${name}.pid`);
 }
 
-/** The pid of the process that listens under that name, even a frozen one. A pidfile with no listener is stale. */
-export async function listeningPid(name: string): Promise<number | undefined> {
+/** The process that listens under that name, even a frozen one. A pidfile with no listener is stale. */
+export async function listeningProcess(name: string): Promise<{ pid: number; build: string } | undefined> {
   const socket = await dialSocket(name);
   if (!socket) return undefined;
   socket.destroy();
-  const pid = Number.parseInt(unlessMissing(() => readFileSync(pidfilePath(name), "utf8")) ?? "", 10);
-  return pid > 1 ? pid : undefined;
+  const [pid, , build = ""] = (unlessMissing(() => readFileSync(pidfilePath(name), "utf8")) ?? "").trim().split(" ");
+  return Number(pid) > 0 ? { pid: Number(pid), build } : undefined;
+}
+
+export async function listeningPid(name: string): Promise<number | undefined> {
+  return (await listeningProcess(name))?.pid;
+}
+
+/** The builds that this home's processes run, the hub and the holders of sessions among them. */
+export async function runningBuilds(): Promise<string[]> {
+  const processes = await Promise.all(["supervisor", ...claimedNames()].map(listeningProcess));
+  return processes.flatMap((running) => running?.build ?? []);
 }
 
 /** The names that processes other than the supervisor have claimed. Some may be stale. */

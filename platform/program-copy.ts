@@ -1,4 +1,4 @@
-import { constants, cpSync, existsSync, readFileSync, realpathSync } from "node:fs";
+import { chmodSync, constants, copyFileSync, cpSync, existsSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 
@@ -33,4 +33,9 @@ export function copyProgram(buildFolder: string, destination: string): void {
   copy(buildFolder, destination);
   const { external } = JSON.parse(readFileSync(path.join(buildFolder, "build.json"), "utf8"));
   for (const name of external) copyPackage(name, buildFolder, destination);
+}
+
+export function copyNode(node: string, destination: string): void {
+  copyFileSync(node, destination, constants.COPYFILE_FICLONE);
+  chmodSync(destination, 0o755);
 }

@@ -1,4 +1,5 @@
 import { constants } from "node:os";
+import { killProcess } from "../ipc/handover.ts";
 import { listeningPid } from "../ipc/pidfile.ts";
 import { serve } from "../ipc/server.ts";
 import { WORKER_NAMES, type WorkerName } from "../ipc/services.ts";
@@ -8,12 +9,16 @@ import { startLog } from "../platform/log.ts";
 import { refuseRoot } from "../platform/root-user.ts";
 import { pollFor, tunable } from "../platform/time.ts";
 import { WORKLOAD } from "../state/workload.ts";
+import { removeEntry } from "./login-entry/entry.ts";
 import { SupervisedWorker } from "./supervised-worker.ts";
 
 const BEAT_MS = tunable("TOWLINE_WORKER_BEAT_MS", 1000);
 /** The CLI asks for a reconcile after each change; this catches changes made by other means. */
 const RECONCILE_MS = 3000;
 const SETTLE_MS = 8000;
+
+/** Set when a service manager runs this process, and starts another should it fail. */
+const MANAGED = process.argv.includes("--login");
 
 const log = startLog("supervisor");
 const workers = WORKER_NAMES.map((name) => new SupervisedWorker(name, log));
@@ -37,8 +42,13 @@ async function reconcile(): Promise<SupervisorStatus> {
   return result;
 }
 
-function exitIfIdle(): void {
-  if (leaving || workers.some((worker) => worker.health.state !== "stopped" || WORKLOAD[worker.name]())) return;
+function isIdle(): boolean {
+  return !leaving && workers.every((worker) => worker.health.state === "stopped" && !WORKLOAD[worker.name]());
+}
+
+async function exitIfIdle(): Promise<void> {
+  if (isIdle()) await removeEntry().catch((error: unknown) => log.warn({ err: error }, "the login entry stays"));
+  if (!isIdle()) return;
   log.info("nothing is left to serve");
   process.exit(0);
 }
@@ -58,6 +68,9 @@ async function leave(signal: NodeJS.Signals): Promise<void> {
 
 async function main(): Promise<void> {
   refuseRoot();
+  // Only the manager's own supervisor is restarted after a crash. A kill leaves the rival's workers serving.
+  const rival = MANAGED ? await listeningPid("supervisor") : undefined;
+  if (rival) await killProcess(rival);
   const won = await serve("supervisor", async () => {
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) process.on(signal, leave);
     // A worker that outlived the last supervisor is adopted even when its work is gone, so that it can be stopped.

@@ -1,6 +1,6 @@
-import { buildName } from "../../platform/build.ts";
+import { installedProgram } from "../../platform/installation.ts";
 
 /** The build that a restart would run. */
 export function installedBuild(): string {
-  return buildName();
+  return installedProgram().build;
 }

@@ -4,6 +4,7 @@ import { WORKER_NAMES, type WorkerName } from "../../ipc/services.ts";
 import { saveNetworkSettings } from "../../platform/network-settings.ts";
 import { refuseRoot } from "../../platform/root-user.ts";
 import { hasWork, startAgent, stopWorkers } from "../agent.ts";
+import { programToRun } from "../autostart.ts";
 import { parse, verb } from "../command.ts";
 import { print } from "../output.ts";
 
@@ -26,6 +27,8 @@ async function restartWorker(name: WorkerName): Promise<void> {
 
 async function restartAgent(): Promise<void> {
   refuseRoot();
+  // Whatever can fail about the new copy fails while the agent still serves.
+  await programToRun();
   await stopWorkers();
   if (!hasWork()) return print("There is nothing to serve.");
   print(`The agent is running (pid ${(await startAgent({ autostart: false })).pid}).`);
