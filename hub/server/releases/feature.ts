@@ -1,5 +1,15 @@
+import { api } from "../api.ts";
 import type { Hub } from "../hub.ts";
+import { Approvals } from "./approvals.ts";
 
-export function releasesFeature(_hub: Hub) {
-  return { routers: {}, routes: [] };
+export function releasesFeature(hub: Hub) {
+  const approvals = new Approvals(hub);
+  const upgrade = api.upgrade.router({
+    list: api.upgrade.list.handler(() => approvals.list()),
+    check: api.upgrade.check.handler(({ input }) => approvals.check(input.name)),
+    approve: api.upgrade.approve.handler(({ input, context }) =>
+      approvals.approve(context.credential.name, input.name, input.version),
+    ),
+  });
+  return { routers: { upgrade }, routes: [] };
 }
