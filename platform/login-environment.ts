@@ -1,5 +1,4 @@
 import { userInfo } from "node:os";
-import { execa } from "execa";
 import { statePath } from "./paths.ts";
 import { signalGroup } from "./process-group.ts";
 
@@ -50,6 +49,7 @@ async function capture(): Promise<Environment> {
 
 async function printEnvironment(flags: string): Promise<Environment | undefined> {
   const script = "printf '\\0towline-environment\\0'; /usr/bin/env -0; printf '\\0towline-environment\\0'";
+  const { execa } = await import("execa");
   const shell = execa(loginShell(), [flags, script], {
     stdin: "ignore",
     stderr: "ignore",

@@ -5,15 +5,19 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { unlessMissing } from "./errors.ts";
 import { statePath } from "./paths.ts";
-import { bootId, processStat, signalProcess } from "./processes.ts";
+import { bootId, isAlive, processStat, signalProcess } from "./processes.ts";
 import { pollFor } from "./time.ts";
 
+const KILL_MS = 500;
+
 let thisBoot: string | undefined;
+let thisProcess: string | undefined;
 
 /** Notes a child that was spawned `detached`. Call the result once the group has ended or may stay. */
 export function noteGroup(owner: string, pid: number): () => void {
   thisBoot ??= bootId();
-  const note = statePath("run", "groups", `${owner}_${thisBoot}_${pid}_${processStat(pid)?.started ?? Date.now()}`);
+  thisProcess ??= identity(process.pid);
+  const note = statePath("run", "groups", `${owner}_${thisBoot}_${identity(pid)}_${thisProcess}`);
   try {
     mkdirSync(path.dirname(note), { recursive: true, mode: 0o700 });
     writeFileSync(note, "");
@@ -23,13 +27,19 @@ export function noteGroup(owner: string, pid: number): () => void {
   return () => rmSync(note, { force: true });
 }
 
-/** Kills the groups that an earlier process of that name left behind. */
+function identity(pid: number): string {
+  return `${pid}_${processStat(pid)?.started ?? Date.now()}`;
+}
+
+/** Kills this process's groups, and those that a dead one of that name left. An upgrade runs two side by side. */
 export function reapGroups(owner: string): void {
   const folder = statePath("run", "groups");
   for (const note of unlessMissing(() => readdirSync(folder)) ?? []) {
-    const [name, boot, pid, started = ""] = note.split("_");
+    const [name, boot, pid, started = "", parent, parentStarted = ""] = note.split("_");
     if (name !== owner) continue;
     thisBoot ??= bootId();
+    const isAnothers = Number(parent) !== process.pid && isAlive(Number(parent));
+    if (boot === thisBoot && isAnothers && !isReused(Number(parent), parentStarted)) continue;
     if (boot === thisBoot && !isReused(Number(pid), started)) signalGroup(Number(pid), "SIGKILL");
     rmSync(path.join(folder, note), { force: true });
   }
@@ -56,16 +66,39 @@ function isReused(pid: number, started: string): boolean {
   }
 }
 
+export function isGroupAlive(pid: number): boolean {
+  return signalProcess(process.platform === "win32" ? pid : -pid, 0);
+}
+
 export function signalGroup(pid: number, signal: "SIGTERM" | "SIGKILL"): void {
-  if (process.platform === "win32")
+  if (process.platform === "win32") {
     execFile("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true }, () => {});
-  else signalProcess(-pid, signal);
+    return;
+  }
+  for (const group of new Set([pid, ...(members(pid) ?? []).map(({ group }) => group)])) signalProcess(-group, signal);
+}
+
+/** On Linux, the live processes of the leader's group and session: `timeout` and job control make groups of their own. */
+function members(leader: number): { pid: number; group: number }[] | undefined {
+  if (process.platform !== "linux") return undefined;
+  return readdirSync("/proc").flatMap((name) => {
+    const pid = Number(name);
+    const stat = pid > 0 ? processStat(pid) : undefined;
+    return stat && stat.state !== "Z" && [stat.group, stat.session].includes(leader) ? { pid, group: stat.group } : [];
+  });
 }
 
 /** Asks a whole group to end, and kills what is left after the grace period. True when that was needed. */
 export async function endGroup(pid: number, graceMs: number): Promise<boolean> {
   signalGroup(pid, "SIGTERM");
-  if (await pollFor(() => !signalProcess(process.platform === "win32" ? pid : -pid, 0), graceMs)) return false;
+  let left = members(pid);
+  const hasEnded = (): boolean => {
+    if (!left) return !isGroupAlive(pid);
+    if (!left.some((member) => isAlive(member.pid))) left = members(pid);
+    return left?.length === 0;
+  };
+  if (await pollFor(hasEnded, graceMs)) return false;
   signalGroup(pid, "SIGKILL");
+  await pollFor(hasEnded, KILL_MS);
   return true;
 }

@@ -30,9 +30,10 @@ export class Permissions {
     readonly link: Link,
     readonly pushed: PushedScopes | undefined,
   ) {
-    // An intentic sandbox has no switch for reading: any push implies it.
+    // An intentic sandbox has no switch for reading, and an older one none for `destructive`: the ceiling decides.
+    const isImplied = (scope: Scope): boolean => !link.towline && (scope === "read" || scope === "destructive");
     const isPushed = (scope: Scope): boolean =>
-      pushed !== undefined && (pushed[scope] ?? (scope === "read" && !link.towline ? "on" : "off")) === "on";
+      pushed !== undefined && (pushed[scope] ?? (isImplied(scope) ? "on" : "off")) === "on";
     this.scopes = ceilingOf(link).scopes.filter(isPushed);
     const ceilingRoots = realRoots(link.ceiling.roots);
     const named = (pushed?.roots ?? "")
@@ -49,30 +50,35 @@ export class Permissions {
 
   /** Throws a refusal that names what would allow the call. */
   need(scope: Scope): void {
-    if (this.has(scope)) return;
-    if (!this.link.ceiling.scopes.includes(scope)) {
-      throw new Refusal(
-        `Refused: "${scope}" is not allowed on this machine. Its owner can allow it there with: ${this.allowCommand(scope)}`,
-      );
-    }
+    if (!this.has(scope)) throw new Refusal(this.refusal(scope));
+  }
+
+  /** Why a scope does not apply, and what would allow it. */
+  refusal(scope: Scope): string {
+    if (!this.link.ceiling.scopes.includes(scope))
+      return `Refused: "${scope}" is not allowed on this machine. Its owner can allow it there with: ${this.allowCommand(scope)}`;
     const where = this.link.towline
       ? `with: towline hub grant ${shellWord(this.link.id)}`
       : "on this device's card in the sandbox.";
-    throw new Refusal(`Refused: the hub has not granted "${scope}" to this machine. Turn it on ${where}`);
+    return `Refused: the hub has not granted "${scope}" to this machine. Turn it on ${where}`;
   }
 
-  /** The real path of a file within the roots. A relative path starts at the first root. Use the result, not the input. */
+  /** A path as asked, with no link followed and nothing judged. A relative path starts at the first root. */
+  absolute(asked: string): string {
+    return path.resolve(this.roots[0] ?? path.sep, expandHome(asked));
+  }
+
+  /** The real path of a file within the roots. Use the result, not the input. */
   resolve(asked: string): string {
     if (asked.length > MAX_PATH_LENGTH || asked.includes("\0")) {
       throw new Refusal(`Refused: a path has at most ${MAX_PATH_LENGTH} characters, and no NUL.`);
     }
-    const [firstRoot] = this.roots;
-    if (firstRoot === undefined) {
+    if (this.roots.length === 0) {
       throw new Refusal(
         `Refused: no folder on this machine is open to this hub. Its owner can open one with: ${this.allowCommand("--root DIR")}`,
       );
     }
-    const absolute = path.resolve(firstRoot, expandHome(asked));
+    const absolute = this.absolute(asked);
     const real = this.resolveLinks(absolute);
     if (this.isOwn(real))
       throw new Refusal(`Refused: ${asked} is part of Towline's own state, which no hub may touch.`);
@@ -100,6 +106,11 @@ export class Permissions {
   /** Whether a walk of the roots must skip this real path. */
   hides(real: string): boolean {
     return this.isOwn(real) || (!this.has("shell") && real.split(path.sep).some(isGitFolderName));
+  }
+
+  /** Whether this real path may be read. */
+  shows(real: string): boolean {
+    return this.has("read") && this.isInRoots(real) && !this.hides(real);
   }
 
   /** Whether moving this real path away would take some of Towline's own state with it. */

@@ -8,9 +8,11 @@ export interface ToolContext {
   /** Aborts when the caller cancels, or the link loses its access. A dropped connection does not abort. */
   signal: AbortSignal;
   log: Log;
-  /** Call before starting a command, so that the audit log has it even if this worker dies. Throws if it cannot. */
+  /** Call before changing anything, so that the audit log has it even if this worker dies. Throws if it cannot. */
   recordStart(): void;
 }
+
+export type ToolOutput = string | CallToolResult["content"];
 
 export interface Tool<Input = unknown> {
   name: string;
@@ -20,12 +22,14 @@ export interface Tool<Input = unknown> {
   /** Arguments that hold file contents or typed text, which the audit log keeps only the length of. */
   unlogged?: string[];
   /** A thrown error becomes a result with `isError`, so its message must name the cause and the remedy. */
-  run(
-    input: Input,
-    context: ToolContext,
-  ): string | CallToolResult["content"] | Promise<string | CallToolResult["content"]>;
+  run(input: Input, context: ToolContext): ToolOutput | Promise<ToolOutput>;
 }
 
 export function defineTool<Input>(tool: Tool<Input>): Tool {
   return tool;
+}
+
+/** A remark goes in a part of its own, so that the first part is the file's text or the JSON and nothing else. */
+export function withNote(text: string, note: string | false): ToolOutput {
+  return note ? [text, `[${note}]`].map((part) => ({ type: "text", text: part })) : text;
 }
