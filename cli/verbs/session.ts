@@ -1,0 +1,133 @@
+import path from "node:path";
+import { ask } from "../../ipc/client.ts";
+import { readBounded } from "../../platform/streams.ts";
+import type { HubClient } from "../../protocol/api/contract.ts";
+import { MAX_SEND_LENGTH, type Session } from "../../protocol/api/sessions.ts";
+import { chooseSession } from "../../protocol/choose-session.ts";
+import { JSON_OPTION, parse, verb } from "../command.ts";
+import { withHub } from "../hub-client.ts";
+import { print, report, table } from "../output.ts";
+import { attach, terminalSize } from "../session/attach.ts";
+import { DEFAULT_DETACH_KEY, parseDetachKey } from "../session/detach-key.ts";
+import { describeViewers } from "../status/sessions.ts";
+
+const STOP_DEADLINE_MS = 30_000;
+
+interface Json {
+  json?: boolean;
+}
+
+interface StartOptions extends Json {
+  machine?: string;
+  kind: string;
+  dir?: string;
+  name?: string;
+  attach?: boolean;
+}
+
+export default function session(args: string[]): Promise<void> {
+  const command = verb(
+    "session",
+    "Start, watch and stop agents on linked machines. An ID may be cut short, or be a name",
+  );
+  command
+    .command("start")
+    .description("start a kind of program in a folder of a machine")
+    .option("--machine <name>", "needed when the hub has more than one")
+    .requiredOption("--kind <kind>", "such as claude; the machine lists its own with: towline kinds list")
+    .option("--dir <dir>", "a folder on that machine, within its roots (default: the first root)")
+    .option("--name <name>", "a name to call it by")
+    .option("--attach", "attach to it at once")
+    .option(...JSON_OPTION)
+    .action(start);
+  command
+    .command("list")
+    .description("list the sessions, newest first")
+    .option(...JSON_OPTION)
+    .action(async (options: Json) => {
+      const sessions = await withHub(({ api }) => api.session.list());
+      report(options, sessions, () => listLines(sessions));
+    });
+  command
+    .command("attach <id>")
+    .description("use a session's terminal in this one")
+    .option("--detach-key <key>", "the key that leaves the session running", DEFAULT_DETACH_KEY)
+    .option("--view-only", "watch without typing or resizing")
+    .action((id: string, { detachKey, viewOnly }: { detachKey: string; viewOnly?: boolean }) =>
+      attach(id, { detachKey: parseDetachKey(detachKey), viewOnly }),
+    );
+  command
+    .command("send <id> <text...>")
+    .description("type text into a session and press Enter; - reads the text from stdin")
+    .option("--no-enter", "send the text exactly as it is")
+    .action(send);
+  command
+    .command("stop <id>")
+    .description("end a session and every process that it started")
+    .option("--local", "ask this computer rather than a hub")
+    .option(...JSON_OPTION)
+    .action(async (id: string, options: Json & { local?: boolean }) => {
+      const stopped = await (options.local ? stopHere(id) : withHub(({ api }) => api.session.stop({ id })));
+      report(options, stopped, () => [`Session ${stopped.id} has ended: ${stopped.ending?.reason}.`]);
+    });
+  command
+    .command("remove <id>")
+    .description("drop an ended session from the list")
+    .action(async (id: string) => {
+      await withHub(({ api }) => api.session.remove({ id }));
+      print(`Removed ${id}.`);
+    });
+  return parse(command, args);
+}
+
+async function start({ machine, kind, dir, name, attach: attaching, json }: StartOptions): Promise<void> {
+  // `.` and `..` mean here, as they do to every other command. Any other relative path starts at the machine's root.
+  const folder = dir !== undefined && /^\.\.?($|[\\/])/.test(dir) ? path.resolve(dir) : dir;
+  const size = attaching ? terminalSize() : undefined;
+  const started = await withHub(async ({ api }) =>
+    api.session.start({ machine: machine ?? (await onlyMachine(api)), kind, dir: folder, name, ...size }),
+  );
+  if (attaching) return attach(started.id, { detachKey: parseDetachKey(DEFAULT_DETACH_KEY) });
+  report({ json }, started, () => [
+    `Started ${started.kind} in ${started.dir} on ${started.machine}. Use it with: towline session attach ${started.id}`,
+  ]);
+}
+
+async function onlyMachine(api: HubClient): Promise<string> {
+  const [only, ...others] = (await api.machine.list()).map(({ name }) => name);
+  if (only === undefined) throw new Error("This hub has no machine. Link one with: towline hub pair device NAME");
+  if (others.length > 0) throw new Error(`Say which machine with --machine: ${[only, ...others].join(", ")}.`);
+  return only;
+}
+
+async function send(id: string, words: string[], { enter }: { enter: boolean }): Promise<void> {
+  let text = words.join(" ");
+  if (text === "-") {
+    const bytes = await readBounded(process.stdin, MAX_SEND_LENGTH);
+    if (!bytes)
+      throw new Error(`The text is over ${MAX_SEND_LENGTH} bytes. Put it in a file, and send the file's name.`);
+    text = new TextDecoder().decode(bytes);
+    if (enter) text = text.replace(/\r?\n$/, "");
+  }
+  await withHub(({ api }) => api.session.send({ id, text, enter }));
+}
+
+async function stopHere(wanted: string) {
+  const stopped = await ask(
+    "sessions",
+    async (api) => api.stopSession(chooseSession((await api.status()).sessions, wanted).id),
+    STOP_DEADLINE_MS,
+  );
+  if (!stopped) throw new Error("The sessions worker is not running here. End every session with: towline run --stop");
+  return stopped;
+}
+
+function listLines(sessions: Session[]): string[] {
+  if (sessions.length === 0) return ["No sessions. Start one with: towline session start --kind KIND"];
+  const rows = sessions.map((session) => {
+    const { id, name = "", machine, kind, dir, state, restored, ending } = session;
+    const note = ending?.reason ?? (restored ? "restored" : undefined);
+    return [id, name, machine, kind, dir, note ? `${state} (${note})` : state, describeViewers(session)];
+  });
+  return table([["ID", "NAME", "MACHINE", "KIND", "FOLDER", "STATE", "ATTACHED"], ...rows]);
+}

@@ -1,0 +1,76 @@
+import * as z from "zod";
+import { type Ending, endingSchema, kindNameSchema } from "../protocol/api/sessions.ts";
+import { KEPT_ENDED, MAX_SESSIONS } from "../protocol/session-host-contract.ts";
+import { StateFile } from "./state-file.ts";
+
+/** What it takes to start a session again. Nothing that was typed or printed belongs here. */
+const recordSchema = z.looseObject({
+  id: z.string(),
+  /** The `sandboxId` of the link that asked for it. */
+  link: z.string(),
+  kind: z.string(),
+  dir: z.string(),
+  name: z.string().optional(),
+  created: z.number(),
+  startedBy: z.string(),
+  /** The UUID under which a kind that takes one keeps its conversation. */
+  conversation: z.string(),
+  cols: z.number(),
+  rows: z.number(),
+  restored: z.number().optional(),
+  ending: endingSchema.optional(),
+});
+export type SessionRecord = z.infer<typeof recordSchema>;
+
+const ownKindSchema = z.looseObject({
+  name: z.string(),
+  command: z.array(z.string()).min(1),
+  /** Arguments that are added when a session is restored. */
+  resume: z.array(z.string()).optional(),
+});
+export type OwnKind = z.infer<typeof ownKindSchema>;
+
+const limit = z.number().int().min(0).max(MAX_SESSIONS);
+
+const sessionsSchema = z.looseObject({
+  /** The sessions that should be running. One whose holder is gone is restored. */
+  sessions: z.array(recordSchema).default(() => []),
+  ended: z.array(recordSchema).default(() => []),
+  kinds: z.array(ownKindSchema).default(() => []),
+  limits: z.looseObject({ machine: limit, link: limit }).default(() => ({ machine: 32, link: 16 })),
+});
+export type SessionsState = z.infer<typeof sessionsSchema>;
+
+export const sessionsState = new StateFile("sessions.json", 1, sessionsSchema);
+
+/** Adds a kind, in place of any of that name unless `keepExisting`. A running worker notices by itself. */
+export async function addKind(kind: OwnKind, { keepExisting = false } = {}): Promise<void> {
+  const name = kindNameSchema.safeParse(kind.name);
+  if (!name.success) throw new Error(`"${kind.name}" cannot name a kind. ${name.error.issues[0]?.message}.`);
+  await sessionsState.update(({ kinds }) => {
+    const index = kinds.findIndex((known) => known.name === kind.name);
+    if (index < 0) kinds.push(kind);
+    else if (!keepExisting) kinds[index] = kind;
+  });
+}
+
+/** Notes that sessions have ended, so that they are not restored. */
+export function recordEnding(ids: string[], ending: Ending): Promise<void> {
+  return sessionsState.update((state) => {
+    const ended = state.sessions.filter(({ id }) => ids.includes(id)).map((record) => ({ ...record, ending }));
+    state.sessions = state.sessions.filter(({ id }) => !ids.includes(id));
+    state.ended = [...state.ended, ...ended].slice(-KEPT_ENDED);
+  });
+}
+
+/** Tells a stop that was asked for from a shutdown, which sends the same signals. It never keeps a stop from going on. */
+export async function markSessionsStopped(): Promise<void> {
+  const ids = sessionsState.read().state.sessions.map(({ id }) => id);
+  if (ids.length > 0) await recordEnding(ids, { at: Date.now(), reason: "stopped with the agent" }).catch(() => {});
+}
+
+/** What the record alone can say of a session: that it was started, not that it runs. */
+export function storedSession({ id, link, kind, dir, name, created, startedBy, restored, ending }: SessionRecord) {
+  const state = ending ? ("ended" as const) : ("offline" as const);
+  return { id, link, kind, dir, name, created, startedBy, restored, ending, state, viewers: [] };
+}

@@ -1,0 +1,84 @@
+// One session's process. It owns the terminal, so the session lives as long as it does, whatever else restarts.
+import type { Socket } from "node:net";
+import { readFrames } from "../../../ipc/endpoint.ts";
+import { claimSocket } from "../../../ipc/server.ts";
+import { pollFor } from "../../../platform/time.ts";
+import { decodeControl, FRAME, payloadOf } from "../../../protocol/terminal.ts";
+import { markOwnProcess } from "../descendants.ts";
+import { HOLDER_VERSION, type HolderRequest, type HolderStatus, holderName, writeControl } from "../holder-protocol.ts";
+import { TerminalSession } from "./terminal-session.ts";
+
+const LAUNCH_WITHIN_MS = 60_000;
+/** A spinner in the title must not become a stream of reports. */
+const STATUS_GAP_MS = 100;
+const GOODBYE_MS = 1000;
+
+const id = process.argv[2] ?? "";
+const sockets = new Set<Socket>();
+const watchers = new Set<Socket>();
+let session: TerminalSession | undefined;
+let statusTimer: NodeJS.Timeout | undefined;
+let lastStatus = { text: "", at: 0 };
+
+function status(): HolderStatus {
+  return { op: "status", version: HOLDER_VERSION, ...(session?.status ?? { state: "waiting", viewers: [] }) };
+}
+
+function report(): void {
+  clearTimeout(statusTimer);
+  statusTimer = undefined;
+  const current = status();
+  const text = JSON.stringify(current);
+  if (text === lastStatus.text) return;
+  lastStatus = { text, at: performance.now() };
+  for (const watcher of watchers) writeControl(watcher, id, current);
+}
+
+function changed(): void {
+  statusTimer ??= setTimeout(report, Math.max(0, lastStatus.at + STATUS_GAP_MS - performance.now()));
+}
+
+async function leave(reason?: string): Promise<void> {
+  await session?.stop(reason);
+  report();
+  for (const socket of sockets) socket.end();
+  await pollFor(() => [...sockets].every((socket) => socket.writableLength === 0), GOODBYE_MS);
+  process.exit(0);
+}
+
+function obey(socket: Socket, request: HolderRequest | undefined): void {
+  if (request?.op === "watch") {
+    watchers.add(socket);
+    writeControl(socket, id, status());
+  } else if (request?.op === "launch") {
+    session ??= new TerminalSession(id, request, changed);
+    report();
+  } else if (request?.op === "send") {
+    const error = session ? session.send(request.text, request.enter) : "The session has not started yet.";
+    writeControl(socket, id, { op: "sent", error });
+  } else if (request?.op === "stop") void leave(request.reason);
+}
+
+function accept(socket: Socket): void {
+  let viewer: ((frame: Buffer) => void) | undefined;
+  sockets.add(socket);
+  socket.on("error", () => socket.destroy());
+  socket.once("close", () => {
+    sockets.delete(socket);
+    watchers.delete(socket);
+  });
+  readFrames(socket, (frame) => {
+    if (viewer) return viewer(frame);
+    const request = frame[0] === FRAME.control ? decodeControl<HolderRequest>(payloadOf(frame)) : undefined;
+    if (request?.op !== "attach") obey(socket, request);
+    else if (session) viewer = session.audience.join(socket, request);
+    else socket.destroy();
+  });
+}
+
+// A fault in drawing or relaying must not take the user's program with it.
+process.on("uncaughtException", (error) => console.error(`session ${id}:`, error));
+for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) process.on(signal, () => leave());
+setTimeout(() => session || process.exit(1), LAUNCH_WITHIN_MS).unref();
+markOwnProcess(id);
+void claimSocket(holderName(id), accept).then((claim) => claim || process.exit(0));

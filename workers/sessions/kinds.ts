@@ -1,0 +1,127 @@
+// What each kind runs on this machine. A hub only ever names one.
+import { accessSync, constants, realpathSync, statSync } from "node:fs";
+import path from "node:path";
+import type { Environment } from "../../platform/login-environment.ts";
+import { noteGroup, signalGroup } from "../../platform/process-group.ts";
+import { shellWord } from "../../platform/text.ts";
+import type { Kind } from "../../protocol/api/sessions.ts";
+import type { OwnKind } from "../../state/sessions.ts";
+
+interface Agent {
+  title: string;
+  /** The arguments that begin a conversation under a given id, and those that take it up again. */
+  begin?(conversation: string): string[];
+  resume(conversation: string): string[];
+}
+
+const AGENTS = new Map<string, Agent>([
+  ["claude", { title: "Claude Code", begin: (id) => ["--session-id", id], resume: (id) => ["--resume", id] }],
+  ["codex", { title: "Codex", resume: () => ["resume", "--last"] }],
+  ["gemini", { title: "Gemini CLI", resume: () => ["--resume", "latest"] }],
+  ["opencode", { title: "OpenCode", resume: () => ["--continue"] }],
+]);
+/** A command with one of these chooses its conversation itself. */
+const CHOOSES_CONVERSATION = /^(--resume|--continue|--session|--session-id|-r|resume)(=|$)/;
+const VERSION_MS = 20_000;
+
+export interface FoundKind extends Kind {
+  /** With the program's full path, when it is available. */
+  command: string[];
+  /** Whether `kinds add` made it. */
+  own: boolean;
+  agent?: Agent;
+  resume?: string[];
+}
+
+/** The known agents and the owner's kinds, which take the place of a known one with the same name. */
+export function findKinds(ownKinds: OwnKind[], env: Environment): FoundKind[] {
+  const known = [...AGENTS.keys()].filter((name) => !ownKinds.some((own) => own.name === name));
+  return [...known.map((name): OwnKind => ({ name, command: [name] })), ...ownKinds].map((kind) => {
+    const { name, resume } = kind;
+    const [program = "", ...args] = kind.command;
+    const own = ownKinds.includes(kind);
+    const agent = AGENTS.get(path.parse(program).name);
+    const file = locate(program, env);
+    const steersItself = args.some((arg) => CHOOSES_CONVERSATION.test(arg) || (arg === "-c" && agent?.begin));
+    return {
+      name,
+      title: AGENTS.get(name)?.title ?? name,
+      available: file !== undefined,
+      resumes: Boolean(resume ?? agent),
+      problem: file ? undefined : notFound(name, program, env),
+      command: [file ?? program, ...args],
+      own,
+      agent: resume || steersItself ? undefined : agent,
+      resume,
+    };
+  });
+}
+
+export function commandsOf(
+  { command, agent, resume }: FoundKind,
+  conversation: string,
+  restoring: boolean,
+): { command: string[]; fallback?: string[] } {
+  const fresh = [...command, ...(agent?.begin?.(conversation) ?? [])];
+  const resuming = restoring ? (resume ?? agent?.resume(conversation)) : undefined;
+  return resuming ? { command: [...command, ...resuming], fallback: fresh } : { command: fresh };
+}
+
+const versions = new Map<string, Promise<string | undefined>>();
+
+/** The version of a known agent, asked once for each copy of it. Any other program might take `--version` for work. */
+export function versionOf(
+  { available, command: [file = ""] }: FoundKind,
+  env: Environment,
+): Promise<string | undefined> {
+  const stats = available && AGENTS.has(path.parse(file).name) && statSync(file, { throwIfNoEntry: false });
+  if (!stats) return Promise.resolve(undefined);
+  const copy = `${realpathSync(file)} ${stats.ctimeMs}`;
+  const version = versions.get(copy) ?? askVersion(file, env);
+  versions.set(copy, version);
+  return version;
+}
+
+async function askVersion(file: string, env: Environment): Promise<string | undefined> {
+  const { execa } = await import("execa");
+  const options = { env, extendEnv: false, stdin: "ignore", detached: true, reject: false, maxBuffer: 65_536 } as const;
+  const child = execa(file, ["--version"], options);
+  const { pid } = child;
+  if (pid === undefined) return undefined;
+  const forget = noteGroup("sessions", pid);
+  const giveUp = setTimeout(() => signalGroup(pid, "SIGKILL"), VERSION_MS);
+  const { stdout } = await child;
+  clearTimeout(giveUp);
+  forget();
+  return /\d+\.\d+[\w.+-]{0,40}/.exec(stdout)?.[0];
+}
+
+function searchedFolders(env: Environment): string[] {
+  return [...new Set((env.PATH ?? env.Path ?? "").split(path.delimiter))].filter((folder) => path.isAbsolute(folder));
+}
+
+function locate(program: string, env: Environment): string | undefined {
+  const endings =
+    process.platform === "win32" && !path.extname(program) ? (env.PATHEXT ?? ".EXE;.CMD").split(";") : [""];
+  const places = path.isAbsolute(program)
+    ? [program]
+    : searchedFolders(env).map((folder) => path.join(folder, program));
+  return places.flatMap((place) => endings.map((ending) => place + ending)).find(isProgram);
+}
+
+function isProgram(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function notFound(name: string, program: string, env: Environment): string {
+  const remedy = `towline kinds add ${shellWord(name)} -- /path/to/${shellWord(path.basename(program))}`;
+  const what = path.isAbsolute(program)
+    ? `${program} is not a program that this user can run.`
+    : `"${program}" is not on the login PATH (looked in ${searchedFolders(env).join(", ")}).`;
+  return `${what} Install it, or say where it is with: ${remedy}`;
+}

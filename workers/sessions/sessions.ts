@@ -1,0 +1,171 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { accessSync, constants, statSync } from "node:fs";
+import { messageOf } from "../../platform/errors.ts";
+import type { Log } from "../../platform/log.ts";
+import type { Environment } from "../../platform/login-environment.ts";
+import { KEPT_ENDED } from "../../protocol/session-host-contract.ts";
+import { audit } from "../../state/audit.ts";
+import { deviceState } from "../../state/device.ts";
+import { Permissions, Refusal } from "../../state/permissions.ts";
+import { type SessionRecord, sessionsState } from "../../state/sessions.ts";
+import { endDescendants, SESSION_VARIABLE } from "./descendants.ts";
+import { HeldSession } from "./held-session.ts";
+import type { Launch } from "./holder-protocol.ts";
+import type { KindCatalogue } from "./kind-catalogue.ts";
+import { commandsOf } from "./kinds.ts";
+
+export type Wanted = Pick<SessionRecord, "link" | "kind" | "dir" | "name" | "startedBy" | "cols" | "rows">;
+
+/** The most ended sessions whose holders stay for the sake of their last screen. */
+const KEPT_SCREENS = 8;
+/** These describe the terminal or the agent in which Towline happened to be started. */
+const STALE_VARIABLES =
+  /^(TMUX(_PANE)?|STY|WINDOW(ID)?|TERMCAP|COLUMNS|LINES|TERM_PROGRAM.*|VTE_VERSION|KITTY_.*|SSH_TTY|GPG_TTY|CLAUDECODE|TOWLINE_RESTORED)$/;
+
+/** Every session of this machine, whichever link asked for it. */
+export class Sessions {
+  private readonly held = new Map<string, HeldSession>();
+
+  constructor(
+    private readonly kinds: KindCatalogue,
+    private readonly log: Log,
+    private readonly onChange: () => void,
+  ) {}
+
+  all(): HeldSession[] {
+    return [...this.held.values()];
+  }
+
+  running(): HeldSession[] {
+    return this.all().filter(({ record }) => !record.ending);
+  }
+
+  get(id: string): HeldSession | undefined {
+    return this.held.get(id);
+  }
+
+  /** Takes up the sessions in the state file that this worker does not know. Restoring goes on in the background. */
+  async takeUp(): Promise<void> {
+    const { sessions, ended } = sessionsState.read().state;
+    const unknown = [...ended, ...sessions].filter(({ id }) => !this.held.has(id)).map((record) => this.hold(record));
+    await Promise.all(
+      unknown.map(async (session) => {
+        if (!(await session.adopt()) && !session.record.ending) void this.restore(session);
+      }),
+    );
+  }
+
+  /** `wanted.dir` has been checked against the link's roots. */
+  async start(wanted: Wanted): Promise<HeldSession> {
+    const record = { ...wanted, id: randomBytes(8).toString("hex"), created: Date.now(), conversation: randomUUID() };
+    const launch = await this.launchOf(record);
+    const session = await sessionsState
+      .update(({ sessions, limits }) => {
+        if (sessions.length >= limits.machine) throw overLimit("This machine", limits.machine, "--machine");
+        if (sessions.filter(({ link }) => link === record.link).length >= limits.link)
+          throw overLimit("On this machine a hub", limits.link, "--link");
+        sessions.push(record);
+        return this.hold(record);
+      })
+      .catch((error: unknown) => {
+        this.held.delete(record.id);
+        throw error;
+      });
+    try {
+      await session.launch(launch);
+    } catch (error) {
+      await session.stop("could not be started");
+      throw error;
+    }
+    return session;
+  }
+
+  async remove(session: HeldSession): Promise<void> {
+    const { id, ending } = session.record;
+    if (!ending) throw new Error("The session has not ended. Stop it first.");
+    await sessionsState.update((state) => {
+      state.ended = state.ended.filter((record) => record.id !== id);
+    });
+    this.held.delete(id);
+    if (session.holder) await session.release();
+    this.onChange();
+  }
+
+  private hold(record: SessionRecord): HeldSession {
+    const session = new HeldSession(record, this.log, () => {
+      if (session.record.ending) this.prune();
+      this.onChange();
+    });
+    this.held.set(record.id, session);
+    return session;
+  }
+
+  private prune(): void {
+    const ended = this.all().filter(({ record }) => record.ending);
+    ended.sort((a, b) => (b.record.ending?.at ?? 0) - (a.record.ending?.at ?? 0));
+    for (const session of ended.filter(({ holder }) => holder).slice(KEPT_SCREENS)) void session.release();
+    const listed = new Set(sessionsState.read().state.ended.map(({ id }) => id));
+    for (const { record, holder } of ended.slice(KEPT_ENDED))
+      if (!holder && !listed.has(record.id)) this.held.delete(record.id);
+  }
+
+  /** The hub may be away, so the ceiling alone decides. */
+  private async restore(session: HeldSession): Promise<void> {
+    const { id, kind, dir, link: linkId } = session.record;
+    try {
+      await endDescendants(id);
+      const link = deviceState.require().links.find(({ sandboxId, disabled }) => sandboxId === linkId && !disabled);
+      if (!link) throw new Refusal("its link is disabled or gone");
+      const permissions = new Permissions(link, { sessions: "on" });
+      permissions.need("sessions");
+      const restored = Date.now();
+      session.record = { ...session.record, dir: permissions.resolve(dir), restored };
+      const launch = await this.launchOf(session.record);
+      await sessionsState.update(({ sessions }) => {
+        for (const record of sessions) if (record.id === id) record.restored = restored;
+      });
+      audit({ link: linkId, tool: "session.restore", ok: true, detail: `${id} ${kind} in ${dir}` });
+      await session.launch(launch);
+    } catch (error) {
+      session.record.restored = undefined;
+      await session.stop(`not restored: ${messageOf(error)}`);
+    }
+  }
+
+  private async launchOf(record: SessionRecord): Promise<Launch> {
+    const { dir, cols, rows, conversation, restored } = record;
+    checkFolder(dir);
+    const { kind, env } = await this.kinds.require(record.kind);
+    return {
+      ...commandsOf(kind, conversation, restored !== undefined),
+      dir,
+      cols,
+      rows,
+      env: environmentOf(record, env),
+    };
+  }
+}
+
+function overLimit(who: string, limit: number, option: string): Refusal {
+  return new Refusal(
+    `Refused: ${who.toLowerCase()} may run ${limit} sessions at once. Stop one, or raise the limit there with: towline kinds limit ${option} N`,
+  );
+}
+
+function checkFolder(dir: string): void {
+  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory())
+    throw new Error(`${dir} is not a folder on this machine. Create it, or choose another.`);
+  accessSync(dir, constants.X_OK);
+}
+
+function environmentOf({ id, restored }: SessionRecord, login: Environment): Environment {
+  return {
+    // Without a locale, which a login entry may lack, programs take the terminal for ASCII.
+    LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
+    ...Object.fromEntries(Object.entries(login).filter(([name]) => !STALE_VARIABLES.test(name))),
+    TERM: "xterm-256color",
+    COLORTERM: "truecolor",
+    [SESSION_VARIABLE]: id,
+    ...(restored !== undefined && { TOWLINE_RESTORED: "1" }),
+  };
+}
