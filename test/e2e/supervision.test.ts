@@ -98,7 +98,7 @@ test("logs stay bounded while a worker floods stderr and crash-loops, and an unw
   const { hub, laptop } = await linked({ unprivileged: true, env: { TOWLINE_LOG_BYTES: String(cap) } });
   const flood = `if (process.argv.join().includes("workers/device")) setTimeout(() => {
     for (let i = 0; i < 300; i++) console.error("flood ".repeat(100));
-    require("fs").writeSync(2, "raw ".repeat(2000));
+    require("fs").writeSync(2, "raw\\n".repeat(2000));
     throw new Error("boom");
   })`;
   laptop.env.NODE_OPTIONS = `--require ${laptop.folder("hooks", { "flood.cjs": flood })}/flood.cjs`;
