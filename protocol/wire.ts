@@ -5,6 +5,8 @@ export const ROUTES = {
   enroll: "/system/hosts/enroll",
   connect: "/system/hosts/connect",
   rpc: "/rpc",
+  jsonRpc: "/ws",
+  agentTools: "/mcp/hub",
 } as const;
 
 export const PAIR_HEADER = "x-intentic-pair";

@@ -15,6 +15,7 @@ const GROUPS: Record<string, [string, string][]> = {
   "The agent": [
     ["run", "start it, or with --stop stop it"],
     ["restart", "restart it, or one worker"],
+    ["install", "install this unpacked release for this user"],
     ["upgrade", "move to the latest signed release; rollback goes back"],
     ["uninstall", "stop it, and remove its login entry, links and pairings"],
     ["version", "the version of this command"],

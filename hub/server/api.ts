@@ -1,7 +1,9 @@
 import { implement, ORPCError } from "@orpc/server";
 import * as z from "zod";
 import { messageOf } from "../../platform/errors.ts";
-import type { ProcedureAccess } from "../../protocol/api/access.ts";
+import { accessOf } from "../../protocol/api/methods.ts";
+import { isLocalClient } from "./http/gate.ts";
+import { credentialOf, type HubRequest } from "./http/route.ts";
 import { hubContract } from "../../protocol/api/contract.ts";
 import { type Credential, isValid } from "./credentials.ts";
 
@@ -11,13 +13,16 @@ export interface Caller {
   local: boolean;
 }
 
+export function callerOf(request: HubRequest): Caller {
+  return { credential: credentialOf(request), local: isLocalClient(request.raw) };
+}
+
 /** Builds the API's procedures. Each call is checked against its contract's `access`, and fails in words. */
 export const api = implement(hubContract)
   .$context<Caller>()
   .$config({ initialInputValidationIndex: 1 })
   .use(async ({ context: { credential }, procedure, path, next }) => {
-    const { access } = procedure["~orpc"].meta as Partial<ProcedureAccess>;
-    if (!isValid(credential) || !access?.includes(credential.kind)) {
+    if (!isValid(credential) || !accessOf(path.join("."), procedure).includes(credential.kind)) {
       throw new ORPCError("FORBIDDEN", {
         message: `This token may not call ${path.join(".")}. Use one of the hub owner's.`,
       });

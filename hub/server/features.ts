@@ -1,13 +1,16 @@
 // Every part of the hub, and the one API that they make up.
 import { RPCHandler } from "@orpc/server/ws";
 import { ROUTES } from "../../protocol/wire.ts";
-import { api } from "./api.ts";
+import { agentTools } from "./adapters/agent-tools.ts";
+import { methodCaller } from "./adapters/call-method.ts";
+import { jsonRpcSocket } from "./adapters/json-rpc.ts";
+import { api, callerOf } from "./api.ts";
 import { healthRoute } from "./health.ts";
-import { isLocalClient } from "./http/gate.ts";
-import { credentialOf, type SocketRoute } from "./http/route.ts";
+import type { SocketRoute } from "./http/route.ts";
 import type { Feature, Hub } from "./hub.ts";
 import { machinesFeature } from "./machines/feature.ts";
-import { mcpFeature } from "./mcp.ts";
+import { mcpRoutes } from "./mcp/endpoint.ts";
+import { machineEndpoint } from "./mcp/machine.ts";
 import { pairingsFeature } from "./pairings/feature.ts";
 import { panelFeature } from "./panel.ts";
 import { releasesFeature } from "./releases/feature.ts";
@@ -39,12 +42,18 @@ export function createFeatures(hub: Hub): Feature[] {
   const rpc: SocketRoute = {
     path: ROUTES.rpc,
     access: ["owner", "viewer"],
-    accept: (socket, request) =>
-      handler.upgrade(socket, { context: { credential: credentialOf(request), local: isLocalClient(request.raw) } }),
+    accept: (socket, request) => handler.upgrade(socket, { context: callerOf(request) }),
   };
-  return [
-    mcpFeature(hub),
-    { routes: [healthRoute(hub)], sockets: [rpc] },
+  const callMethod = methodCaller(router);
+  const core: Feature = {
+    routes: [
+      ...mcpRoutes(hub, machineEndpoint(hub)),
+      ...mcpRoutes(hub, { path: ROUTES.agentTools, access: ["agent", "owner"], answerer: agentTools(callMethod) }),
+      healthRoute(hub),
+    ],
+    sockets: [rpc, jsonRpcSocket(callMethod)],
+  };
+  return [core,
     machines,
     pairings,
     sessions,

@@ -1,7 +1,10 @@
 import { oc } from "@orpc/contract";
 
-/** Who holds a token: a person with every right, one who may only watch, an MCP client, a linked machine or a pairing. */
-export const TOKEN_KINDS = ["owner", "viewer", "mcp", "machine", "sync"] as const;
+/**
+ * Who holds a token: a person with every right, one who may only watch, an agent that may run other agents, a
+ * machine's MCP client, a linked machine or a pairing.
+ */
+export const TOKEN_KINDS = ["owner", "viewer", "agent", "mcp", "machine", "sync"] as const;
 export type TokenKind = (typeof TOKEN_KINDS)[number];
 
 export interface ProcedureAccess {
@@ -14,3 +17,13 @@ export const forOwner = oc.$meta<ProcedureAccess>({ access: ["owner"] });
 
 /** A procedure that changes nothing, open to view-only tokens too. */
 export const forViewer = oc.$meta<ProcedureAccess>({ access: ["owner", "viewer"] });
+
+/** All that an agent's token may call, with what the model is told of each. No agent answers an approval. */
+export const AGENT_TOOLS: Record<string, string> = {
+  "session.hosts": "Lists the machines, with the kinds of agent that each can run and the folders that are open to them.",
+  "session.list": "Lists the agent sessions on all machines, with the state of each.",
+  "session.get": "Gives one session's state.",
+  "session.start": "Starts a coding agent in a folder on a machine, and gives its session.",
+  "session.send": "Sends a message to a session.",
+  "session.stop": "Stops a session and all that it started.",
+};

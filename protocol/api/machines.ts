@@ -21,6 +21,8 @@ export const invitationSchema = z.object({
   code: z.string(),
   command: z.string(),
   expiresIn: z.number(),
+  /** One line each that installs Towline and then runs `command`. Only a hub that serves a feed has them. */
+  install: z.object({ sh: z.string(), powershell: z.string() }).optional(),
 });
 export type Invitation = z.infer<typeof invitationSchema>;
 

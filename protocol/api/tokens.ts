@@ -20,7 +20,7 @@ export const tokenContract = {
     .input(
       z.object({
         name: z.string().trim().min(1).max(100),
-        kind: z.enum(["owner", "viewer"]),
+        kind: z.enum(["owner", "viewer", "agent"]),
         session: z.string().min(1).max(64).optional(),
         expiresInMs: z
           .number()
