@@ -33,12 +33,17 @@ function typeOf(schema: JsonSchema | boolean | undefined): string {
   if (typeof schema !== "object") return "any";
   const choices = schema.anyOf ?? schema.oneOf;
   if (choices) return choices.map(typeOf).join(" | ");
-  if (schema.enum || schema.const !== undefined) return (schema.enum ?? [schema.const]).map((value) => JSON.stringify(value)).join(" | ");
-  if (schema.type === "array") return `[${Array.isArray(schema.items) ? schema.items.map(typeOf).join(", ") : typeOf(schema.items)}]`;
+  if (schema.enum || schema.const !== undefined)
+    return (schema.enum ?? [schema.const]).map((value) => JSON.stringify(value)).join(" | ");
+  if (schema.type === "array")
+    return `[${Array.isArray(schema.items) ? schema.items.map(typeOf).join(", ") : typeOf(schema.items)}]`;
   if (schema.type !== "object") return String(schema.type ?? "any");
   if (!schema.properties) return `{[key]: ${typeOf(schema.additionalProperties)}}`;
-  const fields = Object.entries(schema.properties).map(([key, field]) => `${key}${schema.required?.includes(key) ? "" : "?"}: ${typeOf(field)}`);
+  const fields = Object.entries(schema.properties).map(
+    ([key, field]) => `${key}${schema.required?.includes(key) ? "" : "?"}: ${typeOf(field)}`,
+  );
   return `{${fields.join(", ")}}`;
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) writeFileSync(new URL("../docs/api-reference.md", import.meta.url), apiReference());
+if (process.argv[1] === fileURLToPath(import.meta.url))
+  writeFileSync(new URL("../docs/api-reference.md", import.meta.url), apiReference());

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { parseDuration } from "../../platform/time.ts";
 import { ROUTES } from "../../protocol/wire.ts";
-import { mcpConfigLines } from "./mcp-config.ts";
 import { JSON_OPTION, wholeNumber } from "../command.ts";
 import { withHub } from "../hub-client.ts";
 import { print, report, table } from "../output.ts";
+import { mcpConfigLines } from "./mcp-config.ts";
 
 interface CreateOptions {
   viewOnly?: boolean;
@@ -21,15 +21,28 @@ export function addTokenCommands(hub: Command): void {
     .description("make a token, and a link that logs in with it")
     .option("--view-only", "it may watch, and change nothing")
     .option("--session <id>", "it may watch this session alone")
-    .addOption(new Option("--agent", "for an agent that may start and message sessions, over MCP").conflicts(["viewOnly", "session"]))
+    .addOption(
+      new Option("--agent", "for an agent that may start and message sessions, over MCP").conflicts([
+        "viewOnly",
+        "session",
+      ]),
+    )
     .option("--expires <time>", "such as 1h or 30d")
     .option(...JSON_OPTION)
     .action(async (name: string, { viewOnly, agent, session, expires, json }: CreateOptions) => {
       const expiresInMs = expires === undefined ? undefined : parseDuration(expires);
       const kind = viewOnly || session ? "viewer" : agent ? "agent" : "owner";
-      const { made, url } = await withHub(async ({ api, route }) => ({ made: await api.token.create({ name, kind, session, expiresInMs }), url: route.url }));
+      const { made, url } = await withHub(async ({ api, route }) => ({
+        made: await api.token.create({ name, kind, session, expiresInMs }),
+        url: route.url,
+      }));
       const mcp = { url: url + ROUTES.agentTools, headers: { Authorization: `Bearer ${made.token}` } };
-      if (agent) report({ json }, { ...made, mcp }, () => ["Give the hub's tools to Claude Code:", "", ...mcpConfigLines("towline", mcp)]);
+      if (agent)
+        report({ json }, { ...made, mcp }, () => [
+          "Give the hub's tools to Claude Code:",
+          "",
+          ...mcpConfigLines("towline", mcp),
+        ]);
       else report({ json }, made, () => [`Token: ${made.token}`, `Link:  ${made.link}`, "It is shown this once."]);
     });
   token

@@ -1,11 +1,11 @@
 import { implement, ORPCError } from "@orpc/server";
 import * as z from "zod";
 import { messageOf } from "../../platform/errors.ts";
+import { hubContract } from "../../protocol/api/contract.ts";
 import { accessOf } from "../../protocol/api/methods.ts";
+import { type Credential, isValid } from "./credentials.ts";
 import { isLocalClient } from "./http/gate.ts";
 import { credentialOf, type HubRequest } from "./http/route.ts";
-import { hubContract } from "../../protocol/api/contract.ts";
-import { type Credential, isValid } from "./credentials.ts";
 
 export interface Caller {
   credential: Credential;

@@ -53,13 +53,5 @@ export function createFeatures(hub: Hub): Feature[] {
     ],
     sockets: [rpc, jsonRpcSocket(callMethod)],
   };
-  return [core,
-    machines,
-    pairings,
-    sessions,
-    releases,
-    sandboxes,
-    workspaceFeature(hub),
-    panelFeature(hub),
-  ];
+  return [core, machines, pairings, sessions, releases, sandboxes, workspaceFeature(hub), panelFeature(hub)];
 }

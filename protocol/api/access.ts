@@ -20,7 +20,8 @@ export const forViewer = oc.$meta<ProcedureAccess>({ access: ["owner", "viewer"]
 
 /** All that an agent's token may call, with what the model is told of each. No agent answers an approval. */
 export const AGENT_TOOLS: Record<string, string> = {
-  "session.hosts": "Lists the machines, with the kinds of agent that each can run and the folders that are open to them.",
+  "session.hosts":
+    "Lists the machines, with the kinds of agent that each can run and the folders that are open to them.",
   "session.list": "Lists the agent sessions on all machines, with the state of each.",
   "session.get": "Gives one session's state.",
   "session.start": "Starts a coding agent in a folder on a machine, and gives its session.",

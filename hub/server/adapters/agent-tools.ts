@@ -23,9 +23,16 @@ export function agentTools(callMethod: CallMethod): (request: HubRequest) => Mcp
 
   async function callTool(request: HubRequest, { params }: JsonRpcMessage, signal: AbortSignal): Promise<object> {
     const method = Object.keys(AGENT_TOOLS).find((name) => toolName(name) === params?.name);
-    if (!method) return toolResult(`There is no such tool. The tools are: ${Object.keys(AGENT_TOOLS).map(toolName).join(", ")}.`, true);
+    if (!method)
+      return toolResult(
+        `There is no such tool. The tools are: ${Object.keys(AGENT_TOOLS).map(toolName).join(", ")}.`,
+        true,
+      );
     try {
-      return toolResult(JSON.stringify((await callMethod(method, params?.arguments, callerOf(request), signal)) ?? { ok: true }), false);
+      return toolResult(
+        JSON.stringify((await callMethod(method, params?.arguments, callerOf(request), signal)) ?? { ok: true }),
+        false,
+      );
     } catch (error) {
       return toolResult(messageOf(error), true);
     }

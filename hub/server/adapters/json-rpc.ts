@@ -1,6 +1,6 @@
 // The API as JSON-RPC 2.0 over a WebSocket, for scripts.
 import { ORPCError } from "@orpc/server";
-import { createJSONRPCErrorResponse, JSONRPCServer } from "json-rpc-2.0";
+import { createInvalidRequestResponse, createJSONRPCErrorResponse, JSONRPCServer } from "json-rpc-2.0";
 import type { WebSocket } from "ws";
 import { messageOf } from "../../../platform/errors.ts";
 import { ALIASES, describeMethods, procedures } from "../../../protocol/api/methods.ts";
@@ -41,7 +41,8 @@ class Peer {
     }
     const subscription = ++this.lastSubscription;
     this.subscriptions.set(subscription, controller);
-    const notify = (params: object): Promise<unknown> => this.send({ jsonrpc: "2.0", method: "subscription", params: { subscription, ...params } });
+    const notify = (params: object): Promise<unknown> =>
+      this.send({ jsonrpc: "2.0", method: "subscription", params: { subscription, ...params } });
     const pump = async (): Promise<void> => {
       try {
         for await (const result of items) {
@@ -66,14 +67,17 @@ interface Request {
 
 export function jsonRpcSocket(callMethod: CallMethod): SocketRoute {
   const server = new JSONRPCServer<Request>({ errorListener: () => {} });
-  server.mapErrorToJSONRPCErrorResponse = (id, error: unknown) => createJSONRPCErrorResponse(id, errorCode(error), messageOf(error));
+  server.mapErrorToJSONRPCErrorResponse = (id, error: unknown) =>
+    createJSONRPCErrorResponse(id, errorCode(error), messageOf(error));
   server.addMethod("rpc.discover", () => ({ methods: describeMethods(), aliases: ALIASES }));
   server.addMethod("rpc.unsubscribe", (params, { peer }) => peer.subscriptions.get(params?.subscription)?.abort());
   for (const [alias, name] of [...procedures().map(([name]) => [name, name] as const), ...Object.entries(ALIASES)]) {
     server.addMethod(alias, async (params: unknown, { peer, afterwards }) => {
       const controller = new AbortController();
       peer.running.add(controller);
-      const result = await callMethod(name, params, peer.caller, controller.signal).finally(() => peer.running.delete(controller));
+      const result = await callMethod(name, params, peer.caller, controller.signal).finally(() =>
+        peer.running.delete(controller),
+      );
       if (!(result instanceof Object && Symbol.asyncIterator in result)) return result;
       const [subscription, pump] = peer.subscribe(result as AsyncIterable<unknown>, controller);
       afterwards.push(pump);
@@ -89,8 +93,12 @@ export function jsonRpcSocket(callMethod: CallMethod): SocketRoute {
       const peer = new Peer(socket, callerOf(request));
       socket.on("message", async (data) => {
         const afterwards: Request["afterwards"] = [];
-        const answer = await server.receiveJSON(data.toString(), { peer, afterwards });
-        if (answer) void peer.send(answer);
+        const text = data.toString();
+        const answer = await server
+          .receiveJSON(text, { peer, afterwards })
+          .then(undefined, () => createInvalidRequestResponse({}));
+        // The library unwraps the answer to a batch of one.
+        if (answer) void peer.send(/^\s*\[/.test(text) && "id" in answer && answer.id !== null ? [answer] : answer);
         for (const start of afterwards) void start();
       });
     },

@@ -24,7 +24,11 @@ const MAX_CALL_MS = 15 * 60_000;
 const KEEP_ALIVE_MS = 20_000;
 
 /** The answer to `initialize` when the hub gives it itself. */
-export const INITIALIZED = { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "towline", version: build.version } };
+export const INITIALIZED = {
+  protocolVersion: "2025-06-18",
+  capabilities: { tools: {} },
+  serverInfo: { name: "towline", version: build.version },
+};
 
 export function toolResult(text: string, isError: boolean): object {
   return { content: [{ type: "text", text }], isError };
@@ -39,7 +43,8 @@ export function mcpRoutes({ credentials }: Hub, { path, access, answerer }: McpE
     const message = await readJson(request, MAX_REQUEST_BYTES);
     if (!isJsonRpcMessage(message)) return { status: 400, json: invalidMessage(message) };
     const credential = credentialOf(request);
-    const keyOf = (id: unknown): string => `${credential.id} ${request.raw.headers[SESSION_HEADER]} ${JSON.stringify(id)}`;
+    const keyOf = (id: unknown): string =>
+      `${credential.id} ${request.raw.headers[SESSION_HEADER]} ${JSON.stringify(id)}`;
     if (message.id === undefined || message.method === undefined) {
       if (message.method === CANCELLED) running.get(keyOf(message.params?.requestId))?.abort();
       return { status: 202 };
@@ -51,7 +56,8 @@ export function mcpRoutes({ credentials }: Hub, { path, access, answerer }: McpE
     const headers = message.method === "initialize" ? { [SESSION_HEADER]: randomUUID() } : undefined;
     let waited = 0;
     const keepAlive = setInterval(() => {
-      if (!response.headersSent) response.writeHead(200, { ...headers, "content-type": "application/json", "x-accel-buffering": "no" });
+      if (!response.headersSent)
+        response.writeHead(200, { ...headers, "content-type": "application/json", "x-accel-buffering": "no" });
       response.write(" ");
       waited += KEEP_ALIVE_MS;
       if (waited >= MAX_CALL_MS) abort();

@@ -20,14 +20,21 @@ export function machineEndpoint({ machines }: Hub): McpEndpoint {
     answerer(request) {
       const name = request.params.id ?? "";
       const { kind, subject } = credentialOf(request);
-      if (kind === "mcp" && subject !== name) throw new HttpError(401, "This token is for another machine. Make one with: towline hub mcp NAME");
-      if (!machines.has(name)) throw new HttpError(404, "No machine has that name. List them with: towline hub machines");
+      if (kind === "mcp" && subject !== name)
+        throw new HttpError(401, "This token is for another machine. Make one with: towline hub mcp NAME");
+      if (!machines.has(name))
+        throw new HttpError(404, "No machine has that name. List them with: towline hub machines");
       return (message, signal) => forwardMcp(machines, name, message, signal);
     },
   };
 }
 
-export async function forwardMcp(machines: Machines, name: string, message: JsonRpcMessage, signal?: AbortSignal): Promise<unknown> {
+export async function forwardMcp(
+  machines: Machines,
+  name: string,
+  message: JsonRpcMessage,
+  signal?: AbortSignal,
+): Promise<unknown> {
   const { id, method } = message;
   let connected = false;
   try {

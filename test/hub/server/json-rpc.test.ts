@@ -38,9 +38,20 @@ test("errors have JSON-RPC's codes and say what is wrong", async () => {
   await expect(call("machine.nothing")).rejects.toMatchObject({ code: -32601 });
   await expect(call("constructor")).rejects.toMatchObject({ code: -32601 });
   await expect(call("machine.pair", { name: "x" })).rejects.toMatchObject({ code: -32001 });
-  await expect(call("session.get", { id: 5 })).rejects.toMatchObject({ code: -32602, message: expect.stringContaining("id") });
-  await expect(call("session.get", { id: "nope" })).rejects.toMatchObject({ code: -32000, message: expect.stringContaining("nope") });
-  for (const [junk, code] of [["{", -32700], ["[]", -32600], ["[null]", -32600], ["5", -32600]]) {
+  await expect(call("session.get", { id: 5 })).rejects.toMatchObject({
+    code: -32602,
+    message: expect.stringContaining("id"),
+  });
+  await expect(call("session.get", { id: "nope" })).rejects.toMatchObject({
+    code: -32000,
+    message: expect.stringContaining("nope"),
+  });
+  for (const [junk, code] of [
+    ["{", -32700],
+    ["[]", -32600],
+    ["[null]", -32600],
+    ["5", -32600],
+  ]) {
     socket.send(junk);
     expect(String((await once(socket, "message"))[0])).toContain(`"code":${code}`);
   }
@@ -61,10 +72,16 @@ test("an agent's token has the session tools over MCP, and nothing else of the A
   const { token, mcp } = await hub.computer.json("hub", "token", "create", "coordinator", "--agent");
   const client = await connectMcp(mcp.url, mcp.headers);
   world.defer(() => client.close());
-  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(expect.arrayContaining(["session_start", "session_send"]));
+  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(
+    expect.arrayContaining(["session_start", "session_send"]),
+  );
   expect(await client.call("session_list")).toMatchObject({ text: "[]", isError: false });
   expect(await client.call("token_create", { name: "mine", kind: "owner" })).toMatchObject({ isError: true });
-  await expect((await connect(token)).call("token.create", { name: "mine", kind: "owner" })).rejects.toMatchObject({ code: -32001 });
+  await expect((await connect(token)).call("token.create", { name: "mine", kind: "owner" })).rejects.toMatchObject({
+    code: -32001,
+  });
   const viewer = await hub.api.token.create({ name: "onlooker", kind: "viewer" });
-  await expect(connectMcp(mcp.url, { authorization: `Bearer ${viewer.token}` })).rejects.toThrow("needs a token of the kind");
+  await expect(connectMcp(mcp.url, { authorization: `Bearer ${viewer.token}` })).rejects.toThrow(
+    "needs a token of the kind",
+  );
 });
