@@ -35,7 +35,7 @@ export function untilState(hub: TestHub, id: string, ...states: string[]) {
   return until(
     async () => {
       const session = await hub.api.session.get({ id });
-      return states.includes(session.state) && session;
+      return states.includes(session.state) && (session.pid || ["ended", "offline"].includes(session.state)) && session;
     },
     `the session to be ${states.join(" or ")}`,
   ) as ReturnType<TestHub["api"]["session"]["get"]>;
@@ -64,6 +64,22 @@ export function textOf(terminal: xterm.Terminal): string {
     .trim();
 }
 
+function styleOf(cell: xterm.IBufferCell): string {
+  const background = [cell.getBgColorMode(), cell.getBgColor()];
+  if (cell.getChars().trim() === "") return background.join();
+  const flags = [
+    cell.isBold(),
+    cell.isDim(),
+    cell.isItalic(),
+    cell.isUnderline(),
+    cell.isBlink(),
+    cell.isInverse(),
+    cell.isStrikethrough(),
+  ];
+  const foreground = [cell.getFgColorMode(), cell.getFgColor(), ...flags];
+  return (cell.isFgDefault() && !flags.some(Boolean) ? background : [...background, ...foreground]).join();
+}
+
 /** All that a user could tell two terminals apart by: each cell with its style, the cursor and the modes. */
 export function snapshotOf(terminal: xterm.Terminal) {
   const { normal, alternate, active } = terminal.buffer;
@@ -71,10 +87,10 @@ export function snapshotOf(terminal: xterm.Terminal) {
   const linesOf = (buffer: xterm.IBuffer) =>
     Array.from({ length: buffer.baseY + terminal.rows }, (_, y) => {
       const line = buffer.getLine(y);
-      let [text, last] = [y > 0 && line.isWrapped ? "↩" : "", "0,0"];
+      let [text, last] = [y > 0 && line.isWrapped ? "↩" : "", styleOf(normal.getNullCell())];
       for (let x = 0; x < terminal.cols; x += cell.getWidth() || 1) {
         line.getCell(x, cell);
-        const style = `${cell.fg},${cell.bg}`;
+        const style = styleOf(cell);
         text += (style === last ? "" : `<${style}>`) + (cell.getChars() || " ");
         last = style;
       }

@@ -20,6 +20,8 @@ const LINGER_MS = tunable("TOWLINE_SESSION_LINGER_MS", 10 * 60_000);
 /** One session as the worker knows it: its record, and its holder when it has one. */
 export class HeldSession {
   holder?: HolderClient;
+  /** Until a holder has run the program, the worker is at work starting it. */
+  private launched = false;
   private recorded?: Promise<void>;
   private lingering?: NodeJS.Timeout;
 
@@ -32,7 +34,8 @@ export class HeldSession {
   get view(): LocalSession {
     const stored = storedSession(this.record);
     const status = this.holder?.status;
-    if (stored.ending || !status || status.state === "waiting" || status.state === "ended") return stored;
+    if (stored.ending || status?.state === "ended") return stored;
+    if (!status || status.state === "waiting") return this.launched ? stored : { ...stored, state: "working" };
     const { state, pid, title, notice, viewers } = status;
     return { ...stored, state, pid, title, notice, viewers };
   }
@@ -50,7 +53,9 @@ export class HeldSession {
     await pollFor(() => holder.status ?? !holder.isOpen, FIRST_STATUS_MS, 2);
     // An earlier worker died in the middle of stopping it.
     if (this.record.ending && !holder.status?.ending) void this.release();
-    return holder.isOpen && holder.status?.state !== "waiting";
+    const runs = holder.isOpen && holder.status?.state !== "waiting";
+    this.launched ||= runs;
+    return runs;
   }
 
   async launch(launch: Launch): Promise<void> {
@@ -94,6 +99,7 @@ export class HeldSession {
 
   private onStatus(): void {
     const ending = this.holder?.status?.ending;
+    this.launched ||= this.hasScreen;
     if (ending) {
       void this.endedByItself(ending);
       this.lingering ??= setTimeout(

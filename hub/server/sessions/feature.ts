@@ -1,3 +1,4 @@
+import { pollFor } from "../../../platform/time.ts";
 import { type Session, sessionSchema } from "../../../protocol/api/sessions.ts";
 import { chooseSession } from "../../../protocol/choose-session.ts";
 import { SESSION_HOST_ROUTE, type SessionHostClient } from "../../../protocol/session-host-contract.ts";
@@ -9,6 +10,7 @@ import { describe, SessionDirectory } from "./directory.ts";
 import { SessionHosts } from "./hosts.ts";
 import { maySee, viewerSocket } from "./viewer-socket.ts";
 
+const REPORT_MS = 2000;
 const hostedSchema = sessionSchema.omit({ machine: true });
 
 export function sessionsFeature(hub: Hub) {
@@ -36,10 +38,11 @@ export function sessionsFeature(hub: Hub) {
     start: api.session.start.handler(async ({ input: { machine, ...wanted }, context }) => {
       const by = context.credential.name;
       const hosted = hostedSchema.parse(await ask(machine, (host) => host.start({ ...wanted, by })));
-      // A report that came in meanwhile is newer than this answer.
-      const started = directory.get(hosted.id) ?? directory.put(machine, hosted);
-      hub.events.record(by, "session.started", started.id, describe(started));
-      return started;
+      hub.events.record(by, "session.started", hosted.id, describe({ ...hosted, machine }));
+      // Reports are the one source of the list, and the caller's next question must find the session in it.
+      const listed = (): Session | undefined =>
+        directory.list().find(({ id, pid, ending }) => id === hosted.id && (pid ?? ending));
+      return (await pollFor(listed, REPORT_MS, 2)) ?? directory.put(machine, hosted);
     }),
     stop: api.session.stop.handler(async ({ input, context }) => {
       const chosen = choose(context.credential, input.id);

@@ -30,6 +30,8 @@ class Painter {
   private fg = 0;
   private bg = 0;
   private row = 0;
+  /** The row that absolute moves count from, once a scroll region has made relative ones unsafe. */
+  private origin?: number;
   private readonly cell: IBufferCell & Pen;
 
   constructor(private readonly terminal: Terminal) {
@@ -69,8 +71,7 @@ class Painter {
     const { cursorX, cursorY } = buffer;
     if (scrollTop > 0 || scrollBottom < rows - 1 || modes.originMode) {
       this.text += `${CSI}${scrollTop + 1};${scrollBottom + 1}r${modes.originMode ? `${CSI}?6h` : ""}`;
-      this.text += `${CSI}${Math.max(0, cursorY - (modes.originMode ? scrollTop : 0)) + 1}H`;
-      this.row = cursorY;
+      this.origin = modes.originMode ? scrollTop : 0;
     }
     this.moveTo(cursorX, cursorY);
     if (cursorX < cols) return;
@@ -86,7 +87,8 @@ class Painter {
   /** A wrap is made by printing across it, so an empty cell on either side of one becomes a space. */
   private line(line: IBufferLine, continues: boolean, continuation: IBufferLine | undefined): void {
     const { cell, terminal } = this;
-    const wrapsEarly = continuation?.getCell(0, cell)?.getWidth() === 2;
+    // A wide character that does not fit wraps by itself, and leaves its background in the last cell.
+    const wideBackground = continuation?.getCell(0, cell)?.getWidth() === 2 ? cell.bg : undefined;
     let gap = 0;
     // A line that a wrap scrolls in has the background of the pen that wrapped.
     const erase = (): string => (gap > 0 && (continues || this.fg !== 0 || this.bg !== 0) ? `${CSI}${gap}X` : "");
@@ -95,7 +97,7 @@ class Painter {
       gap = 0;
     };
     for (let x = 0; x < terminal.cols && line.getCell(x, cell); x += cell.getWidth() || 1) {
-      const atWrap = (continues && x === 0) || (continuation && x === terminal.cols - 1 && !wrapsEarly);
+      const atWrap = (continues && x === 0) || (continuation && x === terminal.cols - 1 && cell.bg !== wideBackground);
       const fits = cell.getWidth() > 0 && x + cell.getWidth() <= terminal.cols;
       const chars = (fits && cell.getChars()) || (atWrap ? " " : "");
       if (chars || cell.fg !== this.fg || cell.bg !== this.bg) cross();
@@ -114,8 +116,9 @@ class Painter {
   }
 
   private moveTo(x: number, y: number): void {
-    if (y !== this.row) this.text += `${CSI}${Math.abs(y - this.row)}${y < this.row ? "A" : "B"}`;
-    this.text += x > 0 ? `\r${CSI}${x}C` : "\r";
+    const down = y === this.row ? "" : `${CSI}${Math.abs(y - this.row)}${y < this.row ? "A" : "B"}`;
+    if (this.origin === undefined) this.text += `${down}\r${x > 0 ? `${CSI}${x}C` : ""}`;
+    else this.text += `${CSI}${Math.max(0, y - this.origin) + 1};${x + 1}H`;
     this.row = y;
   }
 }
