@@ -1,6 +1,7 @@
 // What a machine serves to a hub. The machine dials, and is the oRPC server on that socket.
-import { type ContractRouterClient, oc, type } from "@orpc/contract";
+import { type ContractRouterClient, eventIterator, oc, type } from "@orpc/contract";
 import * as z from "zod";
+import { flowEventSchema, sandboxFlowSchema } from "./sandbox-fleet.ts";
 import { SCOPES } from "./scopes.ts";
 import { upgradeContract } from "./upgrade-contract.ts";
 
@@ -24,7 +25,10 @@ export const pushedScopesSchema = z.object({
 export type PushedScopes = z.infer<typeof pushedScopesSchema>;
 
 export const hostFactsSchema = z.object({
+  /** As people call it, with its version. */
   os: z.string(),
+  /** `linux`, `macos` or `windows`. Upstream's agent does not say. */
+  platform: z.string().optional(),
   arch: z.string(),
   shell: z.string(),
   home: z.string(),
@@ -62,6 +66,7 @@ export const hostContract = {
   ping: oc.output(ok),
   /** One JSON-RPC message, and its reply. A notification has none. */
   mcp: oc.input(type<unknown>()).output(type<unknown>()),
+  runSandboxFlow: oc.input(sandboxFlowSchema).output(eventIterator(flowEventSchema)),
   vitals: oc.output(vitalsSchema),
   ...upgradeContract,
 };

@@ -1,4 +1,5 @@
 import { hostFacts } from "./facts.ts";
+import { runSandboxFlow } from "./fleet/flow-procedure.ts";
 import { host } from "./procedure.ts";
 import { upgradeProcedures } from "./upgrade-procedures.ts";
 import { vitals } from "./vitals.ts";
@@ -7,6 +8,7 @@ const OK = { ok: true } as const;
 
 export const hostRouter = host.router({
   ...upgradeProcedures,
+  runSandboxFlow,
   describe: host.describe.handler(({ context }) => hostFacts(context.permissions())),
   setScopes: host.setScopes.handler(({ input, context }) => {
     context.push(input);

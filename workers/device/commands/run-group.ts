@@ -57,7 +57,7 @@ export async function runGroup(run: GroupRun): Promise<Ending> {
   const { pid } = child;
   if (pid === undefined) {
     const [error] = await once(child, "error");
-    throw codeOf(error) === "ENOENT" ? new MissingProgram(`${run.file} is not on the login PATH.`) : error;
+    throw codeOf(error) === "ENOENT" ? new MissingProgram(run.file) : error;
   }
   const forget = noteGroup("device", pid);
   const closed = Promise.all(

@@ -4,6 +4,7 @@ import { editFile } from "./edit-file.ts";
 import { listDir } from "./list-dir.ts";
 import { readFile } from "./read-file.ts";
 import { runCommand } from "./run-command.ts";
+import { SANDBOX_TOOLS } from "./sandboxes.ts";
 import { screenshot } from "./screenshot.ts";
 import { searchFiles } from "./search-files.ts";
 import { trashFile } from "./trash-file.ts";
@@ -19,4 +20,5 @@ export const TOOLS: Tool[] = [
   searchFiles,
   trashFile,
   screenshot,
+  ...SANDBOX_TOOLS,
 ];

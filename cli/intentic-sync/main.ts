@@ -1,0 +1,32 @@
+// `intentic-sync`, as older intentic sandboxes call it: the sync verbs without their prefix, and a status that is the
+// sync report alone.
+import { hostname } from "node:os";
+import { build, loadBundle } from "../../platform/build.ts";
+import { printJson } from "../output.ts";
+import { gather, SECTIONS } from "../status/gather.ts";
+
+const AGENT_VERBS = ["status", "version", "--version", "upgrade"];
+
+async function printReport(): Promise<void> {
+  const { agent, statuses } = await gather();
+  const report = SECTIONS.sync.json(statuses.sync, agent) as { agent?: object };
+  printJson({
+    hostname: hostname(),
+    os: process.platform,
+    capturedAt: Date.now(),
+    pairings: [],
+    ports: [],
+    ...report,
+    agents: { sync: build.version },
+    watcher: report.agent ?? { running: agent.running, pid: agent.pid },
+    sandboxes: [],
+  });
+}
+
+const words = process.argv.slice(2);
+if (words.join(" ") === "status --json") {
+  void printReport();
+} else {
+  if (!AGENT_VERBS.includes(words[0] ?? "")) process.argv.splice(2, 0, "sync");
+  loadBundle("cli/main");
+}
