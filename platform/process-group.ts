@@ -10,6 +10,7 @@ import { pollFor } from "./time.ts";
 
 const KILL_MS = 500;
 
+const noted = new Set<string>();
 let thisBoot: string | undefined;
 let thisProcess: string | undefined;
 
@@ -24,7 +25,16 @@ export function noteGroup(owner: string, pid: number): () => void {
   } catch {
     // On a full disk the command still runs; only the clean-up after a crash is lost.
   }
-  return () => rmSync(note, { force: true });
+  noted.add(note);
+  return () => {
+    noted.delete(note);
+    rmSync(note, { force: true });
+  };
+}
+
+/** Whether a group that this process noted still runs. */
+export function holdsGroups(): boolean {
+  return noted.size > 0;
 }
 
 function identity(pid: number): string {

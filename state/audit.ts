@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, readdirSync, readFileSync, renameSync, rmSync, writeSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { unlessMissing } from "../platform/errors.ts";
 import { stateFolder, statePath } from "../platform/paths.ts";
@@ -21,6 +21,9 @@ export interface AuditEntry {
 }
 
 export const AUDIT_FILE = "audit.jsonl";
+const FORMAT = 1;
+/** How each entry starts. Within one, every quote of a value is escaped. */
+const ENTRY_START = '{"format":';
 const MAX_FIELD_LENGTH = 500;
 const FILE_BYTES = tunable("TOWLINE_AUDIT_BYTES", 16 * 1024 * 1024);
 const KEPT_FILES = 16;
@@ -32,13 +35,14 @@ export function audit(entry: Omit<AuditEntry, "at">): void {
   const { tool, detail, error } = entry;
   const clip = (text: string): string => text.slice(0, MAX_FIELD_LENGTH);
   const line = {
+    format: FORMAT,
     at: new Date().toISOString(),
     ...entry,
     tool: clip(tool),
     detail: clip(detail),
     error: error && clip(error),
   };
-  writeSync(openLog(), `${JSON.stringify(line)}\n`);
+  writeFileSync(openLog(), `${JSON.stringify(line)}\n`);
 }
 
 /** Several workers append, so each checks that the file it holds is still the current one. */
@@ -52,8 +56,12 @@ function openLog(): number {
   const file = path.join(stateFolder(), AUDIT_FILE);
   fd = openSync(file, "a", 0o600);
   if (fstatSync(fd).size < FILE_BYTES) return fd;
-  unlessMissing(() => renameSync(file, `${file}.${Date.now()}`));
-  for (const old of auditFiles().slice(KEPT_FILES - 1)) rmSync(old, { force: true });
+  const [, newest = ""] = auditFiles();
+  const stamp = Math.max(Date.now(), Number(path.extname(newest).slice(1)) + 1 || 0);
+  unlessMissing(() => renameSync(file, `${file}.${stamp}`));
+  for (const old of auditFiles().slice(KEPT_FILES)) rmSync(old, { force: true });
+  closeSync(fd);
+  fd = undefined;
   return openLog();
 }
 
@@ -84,7 +92,8 @@ export function readAudit(limit: number, filter: (entry: AuditEntry) => boolean 
 
 function parseEntry(line: string): AuditEntry | undefined {
   try {
-    return JSON.parse(line);
+    // The entry after a torn one shares its line.
+    return line.includes(ENTRY_START) ? JSON.parse(line.slice(line.lastIndexOf(ENTRY_START))) : undefined;
   } catch {
     return undefined;
   }

@@ -19,8 +19,9 @@ export function auditedCall(
   log: Log,
   unlogged: string[] = [],
 ): AuditedCall {
+  const hidden = new Set(unlogged);
   const brief = (key: string, value: unknown): unknown => {
-    if (unlogged.includes(key)) return `(${typeof value === "string" ? `${value.length} characters` : "not logged"})`;
+    if (hidden.has(key)) return `(${typeof value === "string" ? `${value.length} characters` : "not logged"})`;
     return typeof value === "string" ? value.slice(0, MAX_VALUE_LENGTH) : value;
   };
   const entry = { link, tool, detail: JSON.stringify(input ?? {}, brief) };

@@ -57,13 +57,9 @@ async function callTool(
 ): Promise<CallToolResult> {
   const permissions = host.permissions();
   const tool = TOOLS.find((known) => known.name === name);
-  const record = auditedCall(
-    permissions.link.sandboxId,
-    name,
-    args,
-    host.log,
-    tool ? tool.unlogged : Object.keys(args),
-  );
+  // Nothing says what an argument of an unknown name holds.
+  const unlogged = Object.keys(args).filter((key) => !tool?.input.shape[key] || tool.unlogged?.includes(key));
+  const record = auditedCall(permissions.link.sandboxId, name, args, host.log, unlogged);
   try {
     if (!tool)
       throw new Error(

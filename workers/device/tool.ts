@@ -18,7 +18,7 @@ export interface Tool<Input = unknown> {
   name: string;
   description: string;
   annotations: ToolAnnotations;
-  input: z.ZodType<Input>;
+  input: z.ZodType<Input> & { shape: Record<string, unknown> };
   /** Arguments that hold file contents or typed text, which the audit log keeps only the length of. */
   unlogged?: string[];
   /** A thrown error becomes a result with `isError`, so its message must name the cause and the remedy. */

@@ -4,6 +4,7 @@
 const WRAPPERS =
   /^(sudo|doas|env|command|builtin|exec|nohup|nice|ionice|time|timeout|xargs|busybox|setsid|if|then|else|elif|while|until|do|!|\{)$/;
 const SHELLS = /^((ba|z|da|k|fi)?sh|eval|cmd|powershell|pwsh|wsl)$/;
+const QUOTED = /'([^']*)'?|"((?:\\.|[^"\\])*)"?/gs;
 const MAX_NESTING = 4;
 
 const has = (args: string[], pattern: RegExp): boolean => args.some((arg) => pattern.test(arg));
@@ -42,10 +43,11 @@ export function destructiveAct(script: string, depth = 0): string | undefined {
 
 function actOf(words: string[], depth: number): string | undefined {
   const names = words.map((word) => (word.split(/[\\/]/).at(-1) ?? "").replace(/\.exe$/i, "").toLowerCase());
-  const first = words.findIndex((word) => !/^\w+=/.test(word));
-  const isKnown = (name: string): boolean => SHELLS.test(name) || RULES.some(([, program]) => program.test(name));
-  // A wrapper's options are its own affair: the first word after it that names a known program is the program.
-  const at = WRAPPERS.test(names[first] ?? "") ? names.findIndex((name) => isKnown(name) || name === "git") : first;
+  const isKnown = (name = ""): boolean => SHELLS.test(name) || RULES.some(([, program]) => program.test(name));
+  /** A setting, a wrapper, or one of its options with its value. */
+  const leads = (word: string, index: number): boolean =>
+    /^(\w+=|-|\d)/.test(word) || WRAPPERS.test(names[index] ?? "") || /^-\w$/.test(words[index - 1] ?? "");
+  const at = words.findIndex((word, index) => isKnown(names[index]) || !leads(word, index));
   const [name = "", args] = [names[at], words.slice(at + 1)];
   if (!SHELLS.test(name)) return RULES.find(([, program, applies]) => program.test(name) && applies(args))?.[0];
   const script = args.findIndex((arg) => !/^(-|\/[ck]$)/i.test(arg));
@@ -55,7 +57,7 @@ function actOf(words: string[], depth: number): string | undefined {
 /** The words of each command, without quotes. Comments and here-documents are text, not commands. */
 function simpleCommands(script: string): string[][] {
   const commands: string[][] = [[]];
-  const tokens = /#|<<<|<<-?[ \t]*['"\\]?(\w+)['"]?|[;&|\n()`]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()`'"<])+/gs;
+  const tokens = /#|<<<|<<-?[ \t]*['"\\]?(\w+)['"]?|[;&|\n()`]|(?:'[^']*'?|"(?:\\.|[^"\\])*"?|\\.|[^\s;&|()`'"<])+/gs;
   let delimiter: string | undefined;
   const source = script.replaceAll("\\\n", " ");
   const skipLine = (from: number): string => {
@@ -68,7 +70,10 @@ function simpleCommands(script: string): string[][] {
     if (opened) delimiter = opened;
     else if (text === "#") skipLine(token.index);
     else if (/^[;&|\n()`]$/.test(text)) commands.push([]);
-    else commands.at(-1)?.push(text.replace(/'([^']*)'|"((?:\\.|[^"\\])*)"/gs, "$1$2"));
+    else commands.at(-1)?.push(text.replace(QUOTED, "$1$2"));
+    for (const [, , quoted = ""] of text.matchAll(QUOTED))
+      for (const [, inner = ""] of quoted.matchAll(/\$\(([^()]*)\)/g))
+        commands.splice(-1, 0, inner.trim().split(/\s+/));
     if (text !== "\n" || delimiter === undefined) continue;
     for (let from = tokens.lastIndex; from < source.length && skipLine(from).trim() !== delimiter; )
       from = tokens.lastIndex + 1;
