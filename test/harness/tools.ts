@@ -14,7 +14,7 @@ export const ALL_ON: PushedScopes = Object.fromEntries(SCOPES.map((scope) => [sc
 /** A link to an intentic sandbox, or with `ours` to a Towline hub. */
 export function linkWith(scopes: readonly string[], roots: string[], ours = true): Link {
   const hub = { sandboxId: "hub", url: "http://127.0.0.1:1", token: "token", id: "laptop" };
-  return { ...hub, ceiling: { scopes: [...scopes], roots }, towline: ours ? { hubId: "hub" } : undefined } as Link;
+  return { ...hub, ceiling: { scopes: [...scopes], roots }, towline: ours ? { id: "hub" } : undefined };
 }
 
 /** A new folder in the test's own home, with files in it. */
