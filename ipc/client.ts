@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { wrap } from "comlink";
 import { codeOf } from "../platform/errors.ts";
@@ -22,6 +23,8 @@ export interface Client<Api> {
 
 /** Connects to a socket, or gives `undefined` when no process listens there. */
 export function dialSocket(name: string): Promise<Socket | undefined> {
+  // A failed connect costs far more than a look, and `status` would make several.
+  if (process.platform !== "win32" && !existsSync(socketPath(name))) return Promise.resolve(undefined);
   checkSocketFolder();
   return new Promise((resolve, reject) => {
     const socket = connect(socketPath(name), () => resolve(socket));

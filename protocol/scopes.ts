@@ -13,7 +13,7 @@ export const SCOPE_MEANINGS: Record<Scope, string> = {
   shell: "run any command, which amounts to your whole user account",
   destructive: "run commands that look like a recursive delete or a disk wipe",
   screen: "take screenshots",
-  sandboxes: "manage the sandbox containers on this computer",
+  sandboxes: "manage the sandbox containers here and make them privileged, which amounts to all that Docker can do",
   sessions: "run agents and type into them, which amounts to your whole user account",
 };
 

@@ -1,5 +1,5 @@
 // Which workers have something to serve. The supervisor asks, so this loads no schema.
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { codeOf } from "../platform/errors.ts";
 import { statePath } from "../platform/paths.ts";
 
@@ -21,6 +21,7 @@ function mayRunSessions(link: Entry): boolean {
 /** A file that cannot be read counts as work: its worker runs, and reports it. */
 function hasEntries(file: string, list: string, counts: (entry: Entry) => boolean = () => true): boolean {
   try {
+    if (!statSync(statePath(file), { throwIfNoEntry: false })) return false;
     const state = JSON.parse(readFileSync(statePath(file), "utf8"));
     return state.format !== 1 || state[list].some(counts);
   } catch (error) {

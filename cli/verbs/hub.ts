@@ -139,7 +139,7 @@ function machineTable(machines: Machine[]): string[] {
   const rows = machines.map(({ name, online, facts, version, vitals, grant }) => [
     name,
     online ? "online" : "offline",
-    facts ? `${facts.os}/${facts.arch}` : "",
+    facts ? `${facts.platform ?? facts.os}/${facts.arch}` : "",
     version ?? "",
     (vitals ?? grant)?.scopes.join(",") ?? "",
   ]);

@@ -1,9 +1,10 @@
 import { implement, ORPCError } from "@orpc/server";
 import * as z from "zod";
 import { messageOf } from "../../platform/errors.ts";
+import { SHARED_SESSION_METHODS } from "../../protocol/api/access.ts";
 import { hubContract } from "../../protocol/api/contract.ts";
 import { accessOf } from "../../protocol/api/methods.ts";
-import { type Credential, isValid } from "./credentials.ts";
+import { type Credential, isSharedSession, isValid } from "./credentials.ts";
 import { isLocalClient } from "./http/gate.ts";
 import { credentialOf, type HubRequest } from "./http/route.ts";
 
@@ -22,7 +23,7 @@ export const api = implement(hubContract)
   .$context<Caller>()
   .$config({ initialInputValidationIndex: 1 })
   .use(async ({ context: { credential }, procedure, path, next }) => {
-    if (!isValid(credential) || !accessOf(path.join("."), procedure).includes(credential.kind)) {
+    if (!mayCall(credential, path.join("."), procedure)) {
       throw new ORPCError("FORBIDDEN", {
         message: `This token may not call ${path.join(".")}. Use one of the hub owner's.`,
       });
@@ -33,6 +34,11 @@ export const api = implement(hubContract)
       throw inWords(error);
     }
   });
+
+function mayCall(credential: Credential, method: string, procedure: Parameters<typeof accessOf>[1]): boolean {
+  if (isSharedSession(credential) && !SHARED_SESSION_METHODS.includes(method)) return false;
+  return isValid(credential) && accessOf(method, procedure).includes(credential.kind);
+}
 
 /** oRPC hides an ordinary error's message, and says of a bad input only that it is bad. */
 function inWords(error: unknown): ORPCError<string, unknown> {

@@ -100,3 +100,8 @@ export class Credentials {
 export function isValid({ revoked, expires }: Credential): boolean {
   return !revoked && (expires === undefined || expires > Date.now());
 }
+
+/** Whether this is a view-only link to one session, whose holder must learn nothing else of the hub. */
+export function isSharedSession({ kind, subject }: Credential): boolean {
+  return kind === "viewer" && subject !== undefined;
+}

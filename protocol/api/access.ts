@@ -28,3 +28,6 @@ export const AGENT_TOOLS: Record<string, string> = {
   "session.send": "Sends a message to a session.",
   "session.stop": "Stops a session and all that it started.",
 };
+
+/** All that a link to one session may call. Each of these must itself show that session alone. */
+export const SHARED_SESSION_METHODS: readonly string[] = ["token.self", "event.changes", "session.list", "session.get"];

@@ -3,7 +3,7 @@ import type { Socket } from "node:net";
 import { type WebSocket, WebSocketServer } from "ws";
 import { keepAlive } from "../../../link/heartbeat.ts";
 import { CLOSE, MAX_FRAME_BYTES, SUBPROTOCOL } from "../../../protocol/wire.ts";
-import type { Credential } from "../credentials.ts";
+import { type Credential, isSharedSession } from "../credentials.ts";
 import type { Hub } from "../hub.ts";
 import { authenticate, siteCheck } from "./gate.ts";
 import { HttpError, type HttpRoute, type HubRequest, type Reply, type SocketRoute } from "./route.ts";
@@ -55,6 +55,8 @@ export function dispatch(hub: Hub, servers: Server[], routes: HttpRoute[], socke
   async function onRequest(raw: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
       const [{ route }, request] = match(httpTable, raw);
+      if (request.credential && isSharedSession(request.credential))
+        throw new HttpError(403, "This link shows one session, and nothing else.");
       const reply = await route.handle(request, response);
       if (reply) send(response, reply);
     } catch (error) {

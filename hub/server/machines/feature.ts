@@ -69,7 +69,7 @@ export function machinesFeature(hub: Hub) {
       handle() {
         const hosts = machines.list().map(({ name, online, version, lastSeen, facts }) => ({
           id: name,
-          platform: facts?.os,
+          platform: facts?.platform ?? facts?.os,
           online,
           version,
           lastSeen,

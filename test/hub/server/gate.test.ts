@@ -4,6 +4,8 @@ import { request } from "node:http";
 import { beforeAll, expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { tcpListeners } from "../../../platform/listeners.ts";
+import { SHARED_SESSION_METHODS } from "../../../protocol/api/access.ts";
+import { procedures } from "../../../protocol/api/methods.ts";
 import { sharedWorld, until } from "../../harness/index.ts";
 
 const world = sharedWorld();
@@ -117,6 +119,19 @@ test("a view-only token changes nothing, and revoking it closes its socket and r
   expect(await hub.api.event.query({ limit: 1 })).toMatchObject([
     { actor: "owner", action: "token.revoked", subject: "colleague" },
   ]);
+});
+
+test("a link to one session learns nothing else of the hub", async () => {
+  const guest = hub.apiAs(
+    (await hub.api.token.create({ name: "guest", kind: "viewer", session: "0".repeat(16) })).token,
+  );
+  const allowed = [];
+  for (const [name] of procedures()) {
+    const [family, method] = name.split(".");
+    const outcome = await guest[family][method]({}).catch((error) => error);
+    if (outcome?.code !== "FORBIDDEN") allowed.push(name);
+  }
+  expect(allowed.toSorted()).toEqual(SHARED_SESSION_METHODS.toSorted());
 });
 
 test("a token that expires takes its socket with it, and cannot make one that lasts", async () => {
