@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import { statePath } from "./paths.ts";
 import { signalGroup } from "./process-group.ts";
@@ -12,7 +13,10 @@ const SHELL_OWN = ["_", "PWD", "OLDPWD", "SHLVL", "PS1"];
 let captured: Promise<Environment> | undefined;
 
 export function loginShell(): string {
-  if (process.platform === "win32") return "powershell.exe";
+  if (process.platform === "win32") {
+    const current = `${process.env.ProgramFiles}\\PowerShell\\7\\pwsh.exe`;
+    return existsSync(current) ? current : "powershell.exe";
+  }
   const shell = process.env.SHELL || accountShell();
   return shell && !/\/(nologin|false)$/.test(shell) ? shell : "/bin/sh";
 }

@@ -1,7 +1,7 @@
 // The machine has the last word: what a link may do is its ceiling, cut down by what its hub pushed.
 import path from "node:path";
 import { isGitFolderName } from "../platform/git-folder.ts";
-import { expandHome, isWithin, ownPaths, realPath } from "../platform/paths.ts";
+import { expandHome, isWithin, loginEntryPaths, ownPaths, realPath, statePath } from "../platform/paths.ts";
 import { shellWord } from "../platform/text.ts";
 import type { PushedScopes } from "../protocol/host-contract.ts";
 import { type Grant, SCOPES, type Scope } from "../protocol/scopes.ts";
@@ -115,7 +115,9 @@ export class Permissions {
 
   /** Whether moving this real path away would take some of Towline's own state with it. */
   holdsOwnState(real: string): boolean {
-    return this.own.some((own) => isWithin(foldCase(real), own));
+    // A link on the way to the state counts too: without it, the same name would be an ordinary folder.
+    const ways = [statePath(), ...Object.values(loginEntryPaths())].flatMap(stepsTo).map(foldCase);
+    return [...this.own, ...ways].some((own) => isWithin(foldCase(real), own));
   }
 
   private isOwn(real: string): boolean {
@@ -161,4 +163,11 @@ function commonRoots(ours: string[], theirs: string[]): string[] {
     theirs.flatMap((their) => (isWithin(our, their) ? [their] : isWithin(their, our) ? [our] : [])),
   );
   return [...new Set(common)];
+}
+
+/** Each folder entry that a path passes through, with the links before it followed and its own not. */
+function stepsTo(file: string): string[] {
+  const parent = path.dirname(file);
+  if (parent === file) return [];
+  return [...stepsTo(parent), ...realRoots([parent]).map((real) => path.join(real, path.basename(file)))];
 }

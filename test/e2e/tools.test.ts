@@ -185,8 +185,12 @@ describe("screenshot", () => {
     const server = laptop.spawn("Xvfb", ["-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp"]);
     const display = await until(() => /^(\d+)\n/.exec(server.output.stdout)?.[1]);
     const { text, content } = await withProfile(`DISPLAY=:${display}`);
+    laptop.folder("bin", { systemctl: `#!/bin/sh\necho DISPLAY=:${display}` });
+    chmodSync(laptop.path("bin/systemctl"), 0o755);
+    const underSystemd = await withProfile('XDG_RUNTIME_DIR="$HOME" PATH="$HOME/bin:$PATH"');
     server.kill();
     await once(server, "close");
+    expect(underSystemd.text).toBe(text);
     expect([text, content[1].mimeType]).toEqual(["The screen is 640x480.", "image/png"]);
     expect(Buffer.from(content[1].data, "base64").toString("latin1", 1, 4)).toBe("PNG");
   });

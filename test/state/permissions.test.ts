@@ -92,3 +92,10 @@ test("a refusal names the side that can lift it", () => {
   expect(() => new Permissions(linkWith(SCOPES, []), {}).need("shell")).toThrow("towline hub grant laptop");
   expect(() => new Permissions(linkWith(SCOPES, [], false), {}).need("shell")).toThrow("card");
 });
+
+test("a link on the way to the login entry may not be moved", () => {
+  const config = path.join(realPath(homedir()), ".config");
+  symlinkSync(scratchFolder(), config);
+  const all = new Permissions(linkWith(SCOPES, ["/"]), ALL_ON);
+  expect([config, at("work/own")].map((link) => all.holdsOwnState(link))).toEqual([true, false]);
+});

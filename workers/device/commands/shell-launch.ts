@@ -22,7 +22,9 @@ export function shellLaunch(side: Side, call: { command: string; cwd?: string; i
   const onWindows = side.platform === "win32";
   const here = onWindows ? ["windows"] : side.distro === undefined ? [] : ["wsl", `wsl:${side.distro}`];
   if (target === undefined || here.includes(target))
-    return onWindows ? { ...powershell(command), cwd } : { file: side.shell, args: ["-c", command], cwd };
+    return onWindows
+      ? { ...powershell(command), file: side.shell, cwd }
+      : { file: side.shell, args: ["-c", command], cwd };
   if (here.length === 0) throw new Error(`This computer is neither Windows nor WSL, so leave out "in".`);
   if (target === "windows") {
     if (cwd === undefined || path.posix.isAbsolute(cwd)) return { ...powershell(command), cwd };

@@ -5,8 +5,8 @@ import path from "node:path";
 import { codeOf } from "../../../platform/errors.ts";
 import { needRegularFile } from "./file-errors.ts";
 
-/** The file may be written but not replaced: its folder is read-only, it is another user's, or it is a mount point. */
-const NOT_REPLACEABLE = ["EACCES", "EPERM", "EBUSY", "EROFS"];
+/** The file may be written but not replaced: its folder is read-only, its owner cannot be kept, or it is a mount point. */
+const NOT_REPLACEABLE = ["EACCES", "EPERM", "EBUSY", "EROFS", "ENOTSUP", "EINVAL"];
 
 const turns = new Map<string, Promise<unknown>>();
 

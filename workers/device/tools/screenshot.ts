@@ -41,11 +41,12 @@ export const screenshot = defineTool({
 });
 
 async function capture(file: string): Promise<Buffer> {
-  const programs = Object.entries(capturePrograms(file, await loginEnvironment()));
+  const desktop = await desktopEnvironment();
+  const programs = Object.entries(capturePrograms(file, desktop));
   const failures: string[] = [];
   for (const [program, args] of programs) {
     try {
-      await runProgram(program, args, { timeoutMs: CAPTURE_MS, env: { TOWLINE_FILE: file } });
+      await runProgram(program, args, { timeoutMs: CAPTURE_MS, env: { ...desktop, TOWLINE_FILE: file } });
       return await readFile(file);
     } catch (error) {
       if (!(error instanceof MissingProgram)) failures.push(messageOf(error));
@@ -60,6 +61,15 @@ async function capture(file: string): Promise<Buffer> {
       ? "Allow Screen Recording for node in System Settings, under Privacy & Security."
       : "The screen may be locked, or belong to another login.";
   throw new Error(`The screenshot failed: ${failures.join(" ")} ${remedy}`);
+}
+
+/** systemd starts the agent before the desktop, which tells only systemd where its screen is. */
+async function desktopEnvironment(): Promise<Environment> {
+  const login = await loginEnvironment();
+  if (login.DISPLAY || login.WAYLAND_DISPLAY || !login.XDG_RUNTIME_DIR) return login;
+  const listing = await runProgram("systemctl", ["--user", "show-environment"]).catch(() => "");
+  const settings = listing.matchAll(/^(DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)=(.+)$/gm);
+  return Object.fromEntries(Array.from(settings, ([, name, value]) => [name, value]));
 }
 
 /** In the order in which they are tried. Under Wayland, a program for X11 would see a black screen. */
