@@ -38,3 +38,10 @@ function parseAddress(hex: string): string {
 export function isLoopback(host: string): boolean {
   return /^(localhost|(::ffff:)?127\.\d+\.\d+\.\d+|\[?::1\]?)$/.test(host);
 }
+
+/** The addresses that the name `localhost` stands for. */
+export const LOCALHOST = ["127.0.0.1", "::1"] as const;
+
+export function isLocalhost(address: string): boolean {
+  return LOCALHOST.some((known) => known === address);
+}

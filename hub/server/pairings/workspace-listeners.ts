@@ -1,0 +1,73 @@
+// Finds the workspace's listening sockets on Linux. Reading the kernel's socket tables takes milliseconds however
+// few there are, so they are read only when the kernel's counters, which take microseconds, have moved.
+import { readFileSync } from "node:fs";
+import { unlessMissing } from "../../../platform/errors.ts";
+import { tcpListeners } from "../../../platform/listeners.ts";
+import type { ProgramListener } from "../../../platform/lsof.ts";
+import {
+  commandLine,
+  programName,
+  type SocketOwner,
+  socketOwners,
+  stillHolds,
+  workingDirectory,
+} from "../../../platform/socket-owners.ts";
+
+/** The counters miss a listener that opens just as a stranger's closes. */
+const AUDIT_MS = 30_000;
+
+/** A listener whose process cannot be seen has no `pid`. */
+export type FoundListener = Omit<ProgramListener, "pid"> & { pid?: number };
+
+type Owner = SocketOwner & { command?: string; cwd?: string; isMirror: boolean };
+
+export class ListenerScanner {
+  private counters = "";
+  private readAt = 0;
+  private found: FoundListener[] = [];
+  private owners = new Map<number, Owner | undefined>();
+
+  /** `matters` picks the listeners whose end must be noticed at once. */
+  constructor(private readonly matters: (listener: { cwd?: string }) => boolean) {}
+
+  /** Every listener but Towline's mirrors. It is the same array until something may have changed. */
+  scan(): FoundListener[] {
+    const counters = socketCounters();
+    const left = [...this.owners].filter(([inode, owner]) => owner && this.matters(owner) && !stillHolds(owner, inode));
+    if (counters === this.counters && left.length === 0 && performance.now() - this.readAt < AUDIT_MS)
+      return this.found;
+    this.counters = counters;
+    this.readAt = performance.now();
+    for (const [inode] of left) this.owners.delete(inode);
+
+    const listeners = tcpListeners() ?? [];
+    const inodes = listeners.map(({ inode }) => inode);
+    const fresh = socketOwners(inodes.filter((inode) => !this.owners.has(inode)));
+    this.owners = new Map(inodes.map((inode) => [inode, this.owners.get(inode) ?? describe(fresh.get(inode))]));
+    this.found = listeners.flatMap(({ address, port, inode }) => {
+      const { pid, command, cwd, isMirror } = this.owners.get(inode) ?? {};
+      return isMirror ? [] : [{ address, port, pid, command, cwd }];
+    });
+    return this.found;
+  }
+}
+
+function describe(owner: SocketOwner | undefined): Owner | undefined {
+  return (
+    owner && {
+      ...owner,
+      command: programName(owner.pid),
+      cwd: workingDirectory(owner.pid),
+      isMirror: commandLine(owner.pid).includes("workers/sync/main"),
+    }
+  );
+}
+
+/** How many TCP sockets are in use, and how many of those are connections. */
+function socketCounters(): string {
+  const read = (name: string): string => unlessMissing(() => readFileSync(`/proc/net/${name}`, "utf8")) ?? "";
+  const inUse = ["sockstat", "sockstat6"].map((name) => /^TCP6?: inuse (\d+)/m.exec(read(name))?.[1]);
+  const established = /^Tcp:(?: -?\d+){8} (\d+)/m.exec(read("snmp"))?.[1];
+  // A kernel that keeps no counters, such as a sandbox's, says 0 although the hub itself listens.
+  return inUse.some((count) => Number(count) > 0) ? `${inUse} ${established}` : String(performance.now());
+}

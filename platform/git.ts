@@ -1,0 +1,65 @@
+// The git that Towline runs itself. What a repository or its files say must not make it run a command.
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { devNull } from "node:os";
+import type { Readable, Writable } from "node:stream";
+import { codeOf } from "./errors.ts";
+
+const SETTINGS = [`core.hooksPath=${devNull}`, "core.fsmonitor=false", "core.alternateRefsCommand=exit"].flatMap(
+  (setting) => ["-c", setting],
+);
+
+export interface GitOptions {
+  cwd: string;
+  env?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+export interface GitResult {
+  ok: boolean;
+  /** Without the final line break. */
+  stdout: string;
+  stderr: string;
+}
+
+/** The caller's own `GIT_DIR` and its like would point git at another repository. */
+function gitEnvironment(extra?: Record<string, string>): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!EXEC_PATH$)/.test(name));
+  // With no protocol allowed, a partial clone cannot start a fetch for an object that it lacks.
+  const own = { LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_ALLOW_PROTOCOL: "none" };
+  return { ...Object.fromEntries(inherited), ...own, GIT_NO_LAZY_FETCH: "1", ...extra };
+}
+
+/** Runs git, whatever its exit code. It rejects only when git cannot be started or is cancelled. */
+export async function tryGit(args: string[], { cwd, env, signal }: GitOptions): Promise<GitResult> {
+  const { execa } = await import("execa");
+  const result = await execa("git", [...SETTINGS, ...args], {
+    cwd,
+    env: gitEnvironment(env),
+    extendEnv: false,
+    stdin: "ignore",
+    cancelSignal: signal,
+    reject: false,
+  });
+  signal?.throwIfAborted();
+  if (codeOf(result) === "ENOENT") throw new Error("git cannot be started. Install git.");
+  return { ok: !result.failed, stdout: result.stdout ?? "", stderr: result.stderr ?? "" };
+}
+
+/** Runs git, which must succeed, and gives its output. */
+export async function git(args: string[], options: GitOptions): Promise<string> {
+  const { ok, stdout, stderr } = await tryGit(args, options);
+  if (ok) return stdout;
+  const lines = stderr.trim().split("\n");
+  const reason = lines.find((line) => /^(fatal|error):/.test(line)) ?? lines.at(-1) ?? "";
+  throw new Error(`git ${args[0]} failed: ${reason.slice(0, 500)}`);
+}
+
+/** The serving end of a fetch. Git holds it safe to run in a repository that someone else owns. */
+export function spawnUploadPack(folder: string): ChildProcessByStdio<Writable, Readable, null> {
+  return spawn("git", [...SETTINGS, "-c", "safe.directory=*", "upload-pack", "--timeout=600", "."], {
+    cwd: folder,
+    env: gitEnvironment(),
+    stdio: ["pipe", "pipe", "ignore"],
+    windowsHide: true,
+  });
+}

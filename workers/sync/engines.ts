@@ -1,0 +1,4 @@
+import type { EngineName } from "../../state/sync.ts";
+import type { CreateEngine } from "./engine.ts";
+
+export const ENGINES: Partial<Record<EngineName, CreateEngine>> = {};

@@ -1,0 +1,45 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type Socket } from "node:net";
+import { prepareSocketFolder, socketPath } from "../../../ipc/address.ts";
+import { messageOf } from "../../../platform/errors.ts";
+import { shellWord } from "../../../platform/text.ts";
+import type { Clone } from "./clone.ts";
+
+/** Git talks to a command, on every system. This one joins it to a private socket of ours. */
+const RELAY = `const socket = require("net").connect({ path: process.env.TOWLINE_GIT_SOCKET, allowHalfOpen: true });
+process.stdin.pipe(socket).on("error", () => process.exit(1)).on("end", () => process.stdin.destroy()).pipe(process.stdout);`;
+
+/**
+ * Brings a branch's objects from the workspace, and moves no ref. This is `fetch-pack` rather than `fetch`, which
+ * would heed URL rewrites, submodules and maintenance settings.
+ */
+export async function fetchBranch(
+  clone: Clone,
+  branch: string,
+  uploadPack: (local: Socket) => Promise<void>,
+): Promise<void> {
+  prepareSocketFolder();
+  const address = socketPath(`git-${randomBytes(8).toString("hex")}`);
+  const sockets: Socket[] = [];
+  let failure: Error | undefined;
+  const server = createServer({ allowHalfOpen: true, pauseOnConnect: true }, (socket) => {
+    sockets.push(socket.on("error", () => socket.destroy()));
+    uploadPack(socket).catch((error: unknown) => {
+      failure = new Error(`its commits could not be fetched: ${messageOf(error)}`);
+      socket.destroy();
+    });
+  });
+  await once(server.listen(address), "listening");
+  try {
+    const relay = [process.execPath, "-e", RELAY].map(shellWord).join(" ");
+    const options = ["--quiet", "--no-progress", "--thin", "--update-shallow", `--upload-pack=${relay}`];
+    const env = { TOWLINE_GIT_SOCKET: address, GIT_ALLOW_PROTOCOL: "file" };
+    await clone.run(["fetch-pack", ...options, ".", `refs/heads/${branch}`], env);
+  } catch (error) {
+    throw failure ?? error;
+  } finally {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  }
+}
