@@ -1,5 +1,6 @@
 // Starting and stopping the resident agent, and telling it that its state has changed.
 import { ask } from "../ipc/client.ts";
+import { STANDBY_PREFIX } from "../ipc/handover.ts";
 import { claimedNames, listeningPid } from "../ipc/pidfile.ts";
 import { WORKER_NAMES, type WorkerName } from "../ipc/services.ts";
 import type { SupervisorStatus } from "../ipc/supervisor.ts";
@@ -11,6 +12,8 @@ import { endProcess } from "../platform/processes.ts";
 import { refuseRoot } from "../platform/root-user.ts";
 import { spawnDetached } from "../platform/spawn-bundle.ts";
 import { DeadlineError, pollFor } from "../platform/time.ts";
+import { markSessionsStopped } from "../state/sessions.ts";
+import { withdrawJobs } from "../state/upgrade.ts";
 import { WORKLOAD } from "../state/workload.ts";
 import { ownEntry, removeEntry } from "../supervisor/login-entry/entry.ts";
 import { enableAutostart, programToRun } from "./autostart.ts";
@@ -100,19 +103,28 @@ export async function applyState(...workers: WorkerName[]): Promise<void> {
 
 /** Stops the supervisor and its workers. Sessions live on, in their holders. */
 export async function stopWorkers(): Promise<void> {
+  await withdrawJobs();
   // A manager would start again a supervisor that it did not stop. One that cannot be reached is running none.
   await (await ownEntry())?.stop?.().catch(() => {});
+  // In a trial, both the old supervisor and the upgrade worker would put a supervisor back.
+  await endClaimed((name) => name.startsWith(STANDBY_PREFIX));
+  await endNamed("upgrade");
   await endNamed("supervisor");
-  await Promise.all(WORKER_NAMES.map((name) => endNamed(name)));
+  await endClaimed((name) => WORKER_NAMES.some((worker) => name === worker || name.startsWith(`${worker}-`)));
   for (const name of WORKER_NAMES) reapGroups(name);
 }
 
 /** Stops every process of the agent, sessions too. A hub in the same home is not the agent's. */
 export async function stopAgent(): Promise<void> {
   await stopWorkers();
+  await markSessionsStopped();
+  await endClaimed((name) => name !== "hub");
+}
+
+async function endClaimed(matches: (name: string) => boolean): Promise<void> {
   await Promise.all(
     claimedNames()
-      .filter((name) => name !== "hub")
+      .filter(matches)
       .map((name) => endNamed(name)),
   );
 }

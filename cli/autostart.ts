@@ -11,7 +11,7 @@ import { canAsk, confirm } from "./prompt.ts";
 /** Makes a copy of a program the installed one. A running agent is not disturbed. */
 export async function installCopy(program: Program): Promise<Program> {
   const stored = await storeCopy(program);
-  commitProgram(stored);
+  await commitProgram(stored);
   prunePrograms(await runningBuilds());
   return stored;
 }

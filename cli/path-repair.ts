@@ -15,6 +15,7 @@ import { writeFileAtomic } from "../platform/atomic-file.ts";
 import { messageOf, unlessMissing } from "../platform/errors.ts";
 import { launcherPath } from "../platform/installation.ts";
 import { realPath, statePath } from "../platform/paths.ts";
+import { powershellWord } from "../platform/powershell.ts";
 import { shellWord } from "../platform/text.ts";
 import { command } from "../supervisor/login-entry/managers.ts";
 import { warn } from "./output.ts";
@@ -90,7 +91,7 @@ function profiles(): { file: string; line: string; used: boolean }[] {
 
 /** The registry value is edited as it is stored, so that its %VARIABLES% stay unexpanded. */
 function editWindowsPath(change: "add" | "remove"): Promise<string> {
-  const script = `$bin = '${statePath("bin").replace(/['\u2018-\u201b]/g, "$&$&")}'
+  const script = `$bin = ${powershellWord(statePath("bin"))}
 $key = [Microsoft.Win32.Registry]::CurrentUser.OpenSubKey('Environment', $true)
 $parts = @($key.GetValue('Path', '', 'DoNotExpandEnvironmentNames') -split ';' | Where-Object { $_ -and $_ -ne $bin })
 $key.SetValue('Path', ($parts${change === "add" ? " + $bin" : ""}) -join ';', 'ExpandString')

@@ -9,7 +9,7 @@ import { hasWork, startAgent, stopAgent } from "./agent.ts";
 import { programToRun } from "./autostart.ts";
 import { parse, verb } from "./command.ts";
 import { print } from "./output.ts";
-import { rerunWith } from "./rerun.ts";
+import { leaveProcessGroup, rerunWith } from "./rerun.ts";
 
 interface RunOptions {
   foreground?: boolean;
@@ -29,6 +29,7 @@ export function run(args: string[]): Promise<void> {
 }
 
 async function stop(): Promise<void> {
+  await leaveProcessGroup();
   await stopAgent();
   print("The agent is stopped.");
 }

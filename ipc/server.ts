@@ -12,6 +12,8 @@ import { socketEndpoint } from "./endpoint.ts";
 import { pidfilePath } from "./pidfile.ts";
 import { IPC_VERSION, type Service, type Services } from "./services.ts";
 
+const LAST_ANSWERS_MS = 10;
+
 export interface Claim {
   /** Gives the name up, so that a successor can take it while this process finishes its work. */
   release(): void;
@@ -20,7 +22,11 @@ export interface Claim {
 /** Becomes the one process of that name in this home, or gives `undefined` when a live one has it. */
 export async function claimSocket(name: string, onConnection: (socket: Socket) => void): Promise<Claim | undefined> {
   prepareSocketFolder();
-  const server = createServer(onConnection);
+  const connections = new Set<Socket>();
+  const server = createServer((socket) => {
+    connections.add(socket.once("close", () => connections.delete(socket)));
+    onConnection(socket);
+  });
   const claimed = await withLock(statePath("run", name), async () => {
     const rival = await dialSocket(name);
     rival?.destroy();
@@ -39,6 +45,8 @@ export async function claimSocket(name: string, onConnection: (socket: Socket) =
     if (!server.listening) return;
     rmSync(pidfilePath(name), { force: true });
     server.close();
+    // On Windows a name is taken for as long as any connection to it is open.
+    for (const socket of connections) setTimeout(() => socket.destroySoon(), LAST_ANSWERS_MS).unref();
   };
   process.once("exit", release);
   return { release };

@@ -21,6 +21,8 @@ export interface Worker<Status extends WorkerStatus> extends Service {
   /** Reads the state files again, and returns once what they say applies. */
   reload(): void | Promise<void>;
   status(): Status | Promise<Status>;
+  /** Gives up the name and exits once its running work is done. False from a worker that is simply to be stopped. */
+  retire(): Promise<boolean>;
 }
 
 export interface Workers {

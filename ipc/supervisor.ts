@@ -1,3 +1,4 @@
+import type { Program } from "../platform/installation.ts";
 import type { Service, WorkerName } from "./services.ts";
 
 export interface WorkerHealth {
@@ -16,9 +17,19 @@ export interface SupervisorStatus {
   workers: Record<WorkerName, WorkerHealth>;
 }
 
+export interface Handover {
+  program: Program;
+  /** The pid of the process that decides the trial. If it dies, or outlasts the limit, the trial is undone. */
+  judge: number;
+  limitMs: number;
+}
+
 export interface Supervisor extends Service {
   status(): SupervisorStatus;
   /** Starts the workers that have something to serve and stops the others, and returns once that has happened. */
   reconcile(): Promise<SupervisorStatus>;
   restart(worker: WorkerName): Promise<SupervisorStatus>;
+  program(): Program;
+  /** Gives the name and the workers to a supervisor of another program, whose pid it returns, and stands by. */
+  handOver(handover: Handover): Promise<number | undefined>;
 }

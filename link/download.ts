@@ -7,7 +7,7 @@ import { codeOf, messageOf } from "../platform/errors.ts";
 import { isLoopback } from "../platform/listeners.ts";
 import { readBounded } from "../platform/streams.ts";
 import { sleep, tunable } from "../platform/time.ts";
-import { within } from "./deadline.ts";
+import { OPEN_MS, within } from "./deadline.ts";
 import { PinMismatch } from "./dial.ts";
 import type { Route } from "./hub-url.ts";
 import { openResponse } from "./request.ts";
@@ -61,7 +61,7 @@ export async function download(wanted: Download): Promise<void> {
 
 /** Fetches a small file into memory. */
 export function fetchSmall(from: Route, maxBytes: number): Promise<Buffer> {
-  return within(STALL_MS, undefined, async (signal) => {
+  return within(OPEN_MS, undefined, async (signal) => {
     const response = await follow(from, {}, signal);
     try {
       if (response.statusCode !== 200) throw refusal(response);

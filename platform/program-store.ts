@@ -2,11 +2,12 @@
 // and is the installed one only once the pointer names it.
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { closeSync, existsSync, fsyncSync, openSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { open } from "node:fs/promises";
 import path from "node:path";
 import { writeFileAtomic } from "./atomic-file.ts";
 import { bundlePath } from "./build.ts";
-import { unlessMissing } from "./errors.ts";
+import { codeOf, unlessMissing } from "./errors.ts";
 import { launcherPath, NODE_FILE, type Program, pointerPath, readInstallation, storedProgram } from "./installation.ts";
 import { posixLauncher, windowsLauncher } from "./launcher.ts";
 import { stateFolder, statePath } from "./paths.ts";
@@ -40,12 +41,12 @@ export async function storeProgram(build: string, fill: (staged: Program) => voi
     await fill(staged);
     const fault = await probeProgram(staged);
     if (fault) throw new Error(`Towline ${build} does not run on this computer: ${fault}.`);
-    flushTree(folder);
+    await flushTree(folder);
     // Another command may have stored the same build meanwhile, and be running it.
     if (existsSync(stored.node) && !(await probeProgram(stored))) return stored;
     rmSync(stored.folder, { recursive: true, force: true });
     renameSync(folder, stored.folder);
-    flush(path.dirname(folder));
+    await flush(path.dirname(folder));
     return stored;
   } finally {
     rmSync(folder, { recursive: true, force: true });
@@ -65,7 +66,7 @@ export function storeCopy(program: Program): Promise<Program> {
 }
 
 /** Makes a stored program the installed one, in one step. */
-export function commitProgram(program: Program): void {
+export async function commitProgram(program: Program): Promise<void> {
   const { current, previous } = readInstallation();
   const before = current?.build === program.build ? previous : current;
   if (!existsSync(launcherPath())) {
@@ -77,7 +78,7 @@ export function commitProgram(program: Program): void {
     );
   }
   writeFileAtomic(pointerPath(), `${[POINTER_FORMAT, program.build, before?.build].join(" ").trim()}\n`);
-  flush(path.dirname(pointerPath()));
+  await flush(path.dirname(pointerPath()));
 }
 
 /** Removes every program but the installed one, the one before it, and those that are still run. */
@@ -98,24 +99,20 @@ export function prunePrograms(running: string[]): void {
   }
 }
 
-function flushTree(folder: string): void {
+async function flushTree(folder: string): Promise<void> {
   for (const entry of readdirSync(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) flushTree(path.join(folder, entry.name));
-    else if (entry.isFile()) flush(path.join(folder, entry.name));
+    if (entry.isDirectory()) await flushTree(path.join(folder, entry.name));
+    else if (entry.isFile()) await flush(path.join(folder, entry.name));
   }
-  flush(folder);
+  await flush(folder);
 }
 
-function flush(file: string): void {
+async function flush(file: string): Promise<void> {
   try {
-    const fd = openSync(file, process.platform === "win32" ? "r+" : "r");
-    try {
-      fsyncSync(fd);
-    } finally {
-      closeSync(fd);
-    }
+    const handle = await open(file, process.platform === "win32" ? "r+" : "r");
+    await handle.sync().finally(() => handle.close());
   } catch (error) {
     // Windows cannot open a folder, and some file systems cannot flush one.
-    if (!/EISDIR|EPERM|EINVAL|ENOTSUP/.test(String(error))) throw error;
+    if (!["EISDIR", "EPERM", "EINVAL", "ENOTSUP"].includes(codeOf(error) ?? "")) throw error;
   }
 }

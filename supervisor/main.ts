@@ -1,15 +1,17 @@
 import { constants } from "node:os";
-import { killProcess } from "../ipc/handover.ts";
+import { killSupervisor, STANDBY_PREFIX } from "../ipc/handover.ts";
 import { listeningPid } from "../ipc/pidfile.ts";
-import { serve } from "../ipc/server.ts";
+import { type Claim, claimSocket, serve } from "../ipc/server.ts";
 import { WORKER_NAMES, type WorkerName } from "../ipc/services.ts";
-import type { SupervisorStatus } from "../ipc/supervisor.ts";
+import type { Handover, SupervisorStatus } from "../ipc/supervisor.ts";
 import { buildName } from "../platform/build.ts";
+import { ownProgram } from "../platform/installation.ts";
 import { startLog } from "../platform/log.ts";
 import { refuseRoot } from "../platform/root-user.ts";
 import { pollFor, tunable } from "../platform/time.ts";
 import { WORKLOAD } from "../state/workload.ts";
 import { removeEntry } from "./login-entry/entry.ts";
+import { type Parent, Standby } from "./standby.ts";
 import { SupervisedWorker } from "./supervised-worker.ts";
 
 const BEAT_MS = tunable("TOWLINE_WORKER_BEAT_MS", 1000);
@@ -17,12 +19,16 @@ const BEAT_MS = tunable("TOWLINE_WORKER_BEAT_MS", 1000);
 const RECONCILE_MS = 3000;
 const SETTLE_MS = 8000;
 
-/** Set when a service manager runs this process, and starts another should it fail. */
-const MANAGED = process.argv.includes("--login");
+const PARENT: Parent = process.argv.includes("--login")
+  ? "manager"
+  : process.argv.includes("--foreground")
+    ? "foreground"
+    : "none";
 
 const log = startLog("supervisor");
 const workers = WORKER_NAMES.map((name) => new SupervisedWorker(name, log));
 let leaving = false;
+let standby: Standby | undefined;
 
 function status(): SupervisorStatus {
   const health = Object.fromEntries(workers.map((worker) => [worker.name, worker.health]));
@@ -58,24 +64,42 @@ function restart(name: WorkerName): Promise<SupervisorStatus> {
   return settled();
 }
 
+async function handOver(claim: Claim, handover: Handover): Promise<number | undefined> {
+  await claimSocket(STANDBY_PREFIX + process.pid, (socket) => {
+    socket.on("error", () => socket.destroy()).once("data", () => standby?.dismiss());
+  });
+  if (leaving) throw new Error("The agent is stopping.");
+  leaving = true;
+  for (const worker of workers) worker.abandon();
+  claim.release();
+  standby = new Standby(handover, PARENT, log);
+  return standby.successor.pid;
+}
+
 /** Never 0: a service manager must start again what it did not stop. */
 async function leave(signal: NodeJS.Signals): Promise<void> {
   leaving = true;
   log.info(`stopping on ${signal}`);
-  await reconcile();
+  await (standby?.stop() ?? reconcile());
   process.exit(128 + constants.signals[signal]);
 }
 
 async function main(): Promise<void> {
   refuseRoot();
   // Only the manager's own supervisor is restarted after a crash. A kill leaves the rival's workers serving.
-  const rival = MANAGED ? await listeningPid("supervisor") : undefined;
-  if (rival) await killProcess(rival);
-  const won = await serve("supervisor", async () => {
+  const rival = PARENT === "manager" ? await listeningPid("supervisor") : undefined;
+  if (rival) await killSupervisor(rival);
+  const won = await serve("supervisor", async (claim) => {
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) process.on(signal, leave);
     // A worker that outlived the last supervisor is adopted even when its work is gone, so that it can be stopped.
     for (const worker of workers) if (await listeningPid(worker.name)) worker.handle({ type: "want", wanted: true });
-    return { status, reconcile, restart };
+    return {
+      status,
+      reconcile,
+      restart,
+      program: () => ownProgram,
+      handOver: (handover) => handOver(claim, handover),
+    };
   });
   if (!won) process.exit(0);
   log.info(`started ${buildName()}`);

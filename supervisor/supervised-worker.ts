@@ -1,18 +1,20 @@
-import { type Client, connectTo } from "../ipc/client.ts";
-import { listeningPid } from "../ipc/pidfile.ts";
+import { ask, type Client, connectTo } from "../ipc/client.ts";
+import { listeningPid, listeningProcess } from "../ipc/pidfile.ts";
 import type { Service, WorkerName } from "../ipc/services.ts";
 import type { WorkerHealth } from "../ipc/supervisor.ts";
+import { buildName } from "../platform/build.ts";
 import { messageOf } from "../platform/errors.ts";
 import type { Log } from "../platform/log.ts";
 import { reapGroups } from "../platform/process-group.ts";
-import { isAlive, signalProcess } from "../platform/processes.ts";
+import { endProcess, isAlive, signalProcess } from "../platform/processes.ts";
 import { spawnDetached } from "../platform/spawn-bundle.ts";
 import { pollFor, sleep } from "../platform/time.ts";
-import { dueAt, type Effect, INITIAL, type LifecycleEvent, step } from "./lifecycle.ts";
+import { dueAt, type Effect, INITIAL, LIMITS, type LifecycleEvent, step } from "./lifecycle.ts";
 
 /** A small young generation keeps a worker's memory low after a burst. Sync's scans need the room. */
 const NODE_FLAGS: Partial<Record<WorkerName, string[]>> = { device: ["--max-semi-space-size=2"] };
 const CONNECT_EVERY_MS = 5;
+const RETIRE_MS = 5000;
 
 /** Carries out what the lifecycle decides for one worker, and reports back what becomes of the process. */
 export class SupervisedWorker {
@@ -21,6 +23,7 @@ export class SupervisedWorker {
   private timer?: NodeJS.Timeout;
   /** Counts launches, so that news of an earlier process is not taken for the present one. */
   private launches = 0;
+  private abandoned = false;
 
   constructor(
     readonly name: WorkerName,
@@ -44,7 +47,13 @@ export class SupervisedWorker {
     return !["starting", "stopping"].includes(this.lifecycle.child.state);
   }
 
+  /** Leaves the worker as it is, for another supervisor to adopt. */
+  abandon(): void {
+    this.abandoned = true;
+  }
+
   handle(event: LifecycleEvent): void {
+    if (this.abandoned) return;
     const before = this.lifecycle;
     const [next, effects] = step(before, event, performance.now());
     this.lifecycle = next;
@@ -72,10 +81,13 @@ export class SupervisedWorker {
 
   /** Adopts or spawns the worker and stays with it until it is gone. Gives the reason. */
   private async follow(report: (event: LifecycleEvent) => void): Promise<string> {
+    await this.retireOtherBuild();
     let ending: string | undefined;
     let pid = await listeningPid(this.name);
-    let client = await connectTo(this.name);
-    if (!client) {
+    if (pid !== undefined) report({ type: "launched", pid });
+    let hello = await this.greet();
+    if (this.abandoned) return "it was handed over";
+    if (!hello && this.lifecycle.child.state === "starting") {
       const child = spawnDetached(`workers/${this.name}/main`, this.name, { nodeFlags: NODE_FLAGS[this.name] });
       child.once("error", (error) => {
         ending = `it could not be started: ${error.message}`;
@@ -84,21 +96,36 @@ export class SupervisedWorker {
         ending = signal ? `it was killed by ${signal}` : `it exited with code ${code}`;
       });
       pid = child.pid;
+      if (pid !== undefined) report({ type: "launched", pid });
+      while (!hello && ending === undefined) {
+        await sleep(CONNECT_EVERY_MS);
+        hello = await this.greet();
+      }
     }
-    if (pid !== undefined) report({ type: "launched", pid });
-    while (!client && ending === undefined) {
-      await sleep(CONNECT_EVERY_MS);
-      client = await connectTo(this.name);
+    if (hello) {
+      report({ type: "ready", pid: hello.pid, build: hello.build });
+      await this.client?.closed;
     }
-    this.client = client;
-    const hello = await client?.api.hello().catch(ignore);
-    if (hello) report({ type: "ready", pid: hello.pid, build: hello.build });
-    await client?.closed;
     // The socket closes a moment before the process is gone. One that lives on is adopted again, children and all.
     const last = hello?.pid ?? pid;
     if (last === undefined || (await pollFor(() => !isAlive(last), 500, 1))) reapGroups(this.name);
     await sleep(0);
     return ending ?? "it ended";
+  }
+
+  /** A dying process still accepts connections for a moment, so only an answer shows that a worker is there. */
+  private async greet(): Promise<ReturnType<Service["hello"]> | undefined> {
+    this.client = await connectTo(this.name);
+    return this.client?.api.hello().catch(ignore);
+  }
+
+  /** A supervisor brings its workers to its own build, but for the one that judges whether that build may stay. */
+  private async retireOtherBuild(): Promise<void> {
+    const running = await listeningProcess(this.name);
+    if (!running || running.build === buildName() || this.name === "upgrade") return;
+    this.log.info(`replacing the ${this.name} worker of build ${running.build}`);
+    const draining = await ask(this.name, (api) => api.retire(), RETIRE_MS).catch(ignore);
+    if (!draining) await endProcess(running.pid, draining === false ? LIMITS.graceMs : LIMITS.hungGraceMs);
   }
 }
 

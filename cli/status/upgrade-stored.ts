@@ -1,5 +1,7 @@
 import type { UpgradeStatus } from "../../ipc/upgrade.ts";
+import { upgradeState } from "../../state/upgrade.ts";
 
 export function storedUpgradeStatus(): UpgradeStatus {
-  return { problems: [] };
+  const { problem } = upgradeState.read();
+  return { problems: problem ? [problem] : [] };
 }

@@ -7,6 +7,7 @@ import { hasWork, startAgent, stopWorkers } from "../agent.ts";
 import { programToRun } from "../autostart.ts";
 import { parse, verb } from "../command.ts";
 import { print } from "../output.ts";
+import { leaveProcessGroup } from "../rerun.ts";
 
 export default function restart(args: string[]): Promise<void> {
   const command = verb("restart", "Restart the agent, or one worker. Sessions keep running")
@@ -27,6 +28,7 @@ async function restartWorker(name: WorkerName): Promise<void> {
 
 async function restartAgent(): Promise<void> {
   refuseRoot();
+  await leaveProcessGroup();
   // Whatever can fail about the new copy fails while the agent still serves.
   await programToRun();
   await stopWorkers();

@@ -8,10 +8,11 @@ import { stopAgent } from "../agent.ts";
 import { parse, verb } from "../command.ts";
 import { print, warn } from "../output.ts";
 import { restorePath } from "../path-repair.ts";
+import { leaveProcessGroup } from "../rerun.ts";
 
 /** Only what is named is removed: the state folder may be one that the user keeps other things in. */
 const STATE = ["device.json", "sync.json", "sessions.json", "upgrade.json", "network.json", "login.json", "cache"];
-const RUNTIME = ["supervisor.pid", "run", "logs"];
+const RUNTIME = ["supervisor.pid", "run", "logs", "shims"];
 const PROGRAM = ["bin/towline", "bin/towline.cmd", "program/current", "program/builds", "program/downloads"];
 
 export default function uninstall(args: string[]): Promise<void> {
@@ -20,6 +21,7 @@ export default function uninstall(args: string[]): Promise<void> {
 }
 
 async function removeAgent(): Promise<void> {
+  await leaveProcessGroup();
   const released = isRelease(installedProgram());
   await stopAgent();
   await removeEntry();

@@ -19,6 +19,9 @@ const hashOf = (code: string): string => sha256(code.toUpperCase().replace(/[\s-
 
 /** Single-use codes, stored as hashes. */
 export class PairingCodes {
+  /** Set by a hub that can install Towline: makes the lines that do so and then run it with these words. */
+  installer?: (words: string[]) => Invitation["install"];
+
   constructor(
     private readonly db: Database,
     private readonly route: Route,
@@ -36,10 +39,12 @@ export class PairingCodes {
     this.db.run("DELETE FROM codes WHERE expires <= ?", Date.now());
     this.db.run("INSERT INTO codes VALUES (?, ?, ?, ?)", hashOf(code), purpose, subject, Date.now() + LIFETIME_MS);
     const url = formatHubUrl(this.route);
+    const words = [purpose, "setup", "--url", url, "--pair", code];
     return {
       url,
       code,
-      command: `towline ${purpose} setup --url ${shellWord(url)} --pair ${code}`,
+      command: `towline ${words.map(shellWord).join(" ")}`,
+      install: this.installer?.(words),
       expiresIn: LIFETIME_MS / 1000,
     };
   }

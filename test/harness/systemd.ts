@@ -12,18 +12,18 @@ case "$2" in
   disable) rm -f "$units/default.target.wants/$3" ;;
   start)
     alive && exit
-    rm -f "$HOME/manager/stopped"
+    echo $$ >"$HOME/manager/starter"
     eval "words=($(sed -n 's/^Environment=//p; s/^ExecStart=//p' "$units/$3"))"
     while :; do
       setsid env -i HOME="$HOME" PATH="$HOME/manager:/usr/bin:/bin" TOWLINE_TEST_COMPUTER="$TOWLINE_TEST_COMPUTER" "\${words[@]}" &
       echo $! >"$HOME/manager/main"
       wait $! && break
       sleep 0.2
-      [ -e "$HOME/manager/stopped" ] && break
+      grep -qsx $$ "$HOME/manager/starter" || break
     done </dev/null >/dev/null 2>&1 &
     ;;
   stop)
-    touch "$HOME/manager/stopped"
+    rm -f "$HOME/manager/starter"
     alive && kill "$(cat "$HOME/manager/main")"
     while alive; do sleep 0.05; done ;;
 esac

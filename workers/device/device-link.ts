@@ -4,7 +4,7 @@ import type { LinkStatus } from "../../ipc/device.ts";
 import { HubSocket } from "../../link/hub-socket.ts";
 import { build } from "../../platform/build.ts";
 import type { Log } from "../../platform/log.ts";
-import { tunable } from "../../platform/time.ts";
+import { pollFor, tunable } from "../../platform/time.ts";
 import type { Hello } from "../../protocol/enrolment.ts";
 import type { PushedScopes } from "../../protocol/host-contract.ts";
 import { CAPABILITY, ROUTES } from "../../protocol/wire.ts";
@@ -18,8 +18,7 @@ import { hostRouter } from "./router.ts";
 const SILENCE_MS = tunable("TOWLINE_SILENCE_MS", 90_000);
 /** How long the roots' real paths are trusted before their links are followed again. */
 const RESOLVED_MS = 1000;
-
-const handler = new RPCHandler(hostRouter);
+const DRAINED_EVERY_MS = 100;
 
 /** Serves one hub. */
 export class DeviceLink {
@@ -28,6 +27,16 @@ export class DeviceLink {
   private pushed?: PushedScopes;
   private current: Permissions;
   private resolvedAt = 0;
+  /** Open sockets, and calls in flight, which may outlast their socket. */
+  private work = 0;
+  private readonly handler = new RPCHandler(hostRouter, {
+    interceptors: [
+      ({ next }) => {
+        this.work++;
+        return next().finally(() => this.work--);
+      },
+    ],
+  });
 
   constructor(
     readonly link: Link,
@@ -70,6 +79,12 @@ export class DeviceLink {
     };
   }
 
+  /** Serves the open socket until the hub has moved to a successor's, and returns once the last call has ended. */
+  async drain(): Promise<void> {
+    this.hub.retire();
+    await pollFor(() => this.work === 0, Number.POSITIVE_INFINITY, DRAINED_EVERY_MS);
+  }
+
   stop(): void {
     this.transport.cancelAll();
     this.hub.stop();
@@ -81,13 +96,15 @@ export class DeviceLink {
   }
 
   private serve(socket: WebSocket, accepted: () => void): void {
+    this.work++;
+    socket.once("close", () => this.work--);
     const silence = setTimeout(() => socket.terminate(), SILENCE_MS);
     socket.on("message", () => silence.refresh()).once("close", () => clearTimeout(silence));
     const push = (scopes: PushedScopes): void => {
       this.push(scopes);
       accepted();
     };
-    void handler.upgrade(socket, {
+    void this.handler.upgrade(socket, {
       context: { socket, push, transport: this.transport, log: this.log, permissions: this.permissions },
     });
     const hello: Hello = {
