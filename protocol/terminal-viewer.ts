@@ -1,9 +1,9 @@
 import {
+  acknowledger,
   BEAT_MS,
   decodeControl,
   decodeCount,
   encodeControl,
-  encodeCount,
   encodeFrame,
   FRAME,
   INPUT_FRAME_BYTES,
@@ -117,10 +117,11 @@ export class TerminalViewer {
     if (this.finished) return socket.close();
     this.socket = socket;
     if (socket.binaryType === "blob") socket.binaryType = "arraybuffer";
+    const acknowledge = acknowledger((count) => socket === this.socket && this.send(FRAME.ack, count));
     socket.addEventListener("message", ({ data }) => {
       if (socket !== this.socket || typeof data === "string") return;
       this.silentBeats = 0;
-      this.receive(data instanceof Uint8Array ? data : new Uint8Array(data as ArrayBuffer), socket);
+      this.receive(data instanceof Uint8Array ? data : new Uint8Array(data as ArrayBuffer), acknowledge);
     });
     socket.addEventListener("close", ({ code }) => {
       if (socket !== this.socket) return;
@@ -162,14 +163,14 @@ export class TerminalViewer {
     this.options.onState?.(state);
   }
 
-  private receive(frame: Uint8Array, socket: ViewerSocket): void {
+  private receive(frame: Uint8Array, acknowledge: ReturnType<typeof acknowledger>): void {
     const [type] = frame;
     const payload = payloadOf(frame);
     if (type === FRAME.control) this.obey(decodeControl(payload));
     else if (type === FRAME.ack) this.inputArrived(this.offsets.acked + decodeCount(payload));
     else if (type === FRAME.output || type === FRAME.repaint || type === FRAME.fullRepaint) {
       if (type === FRAME.fullRepaint && !this.options.keepScrollback) this.options.write(FULL_RESET, () => {});
-      this.options.write(payload, () => socket === this.socket && this.send(FRAME.ack, encodeCount(payload.length)));
+      this.options.write(payload, () => acknowledge(payload.length, type !== FRAME.output || payload.length === 0));
     }
   }
 

@@ -92,6 +92,29 @@ export function decodeCount(payload: Uint8Array): number {
   return payload.length === 4 ? payload.reduce((count, byte) => count * 256 + byte, 0) : 0;
 }
 
+const PROMPT_ACK_BYTES = 1024;
+const LATE_ACK_MS = 40;
+
+/**
+ * Makes the function that acknowledges bytes. A key or its echo is acknowledged a little later and together with
+ * others, out of the next key's way. The sender waits on what is `urgent`: a repaint, or a probe of the round trip.
+ */
+export function acknowledger(send: (payload: Uint8Array) => void): (count: number, urgent?: boolean) => void {
+  let owed = 0;
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const pay = (): void => {
+    clearTimeout(timer);
+    timer = undefined;
+    send(encodeCount(owed));
+    owed = 0;
+  };
+  return (count, urgent) => {
+    owed += count;
+    if (urgent || owed >= PROMPT_ACK_BYTES) pay();
+    else timer ??= setTimeout(pay, LATE_ACK_MS);
+  };
+}
+
 /** The nearest size that a terminal can have, or `undefined` for what is no size at all. */
 export function clampSize({ cols, rows }: Size): Size | undefined {
   if (!(Number.isInteger(cols) && Number.isInteger(rows) && cols > 0 && rows > 0)) return undefined;

@@ -1,10 +1,10 @@
 import type { Socket } from "node:net";
 import type { Attachment } from "../../../protocol/session-host-contract.ts";
 import {
+  acknowledger,
   clampSize,
   decodeControl,
   decodeCount,
-  encodeCount,
   FRAME,
   type Presence,
   payloadOf,
@@ -27,7 +27,7 @@ export interface Stage {
 interface Viewer extends Attachment {
   socket: Socket;
   feed: Feed;
-  send(type: number, payload: Uint8Array): void;
+  acknowledge(count: number): void;
   room?: Size;
   /** It took a size that nobody had set, so the session keeps that size when it leaves. */
   fitted?: boolean;
@@ -62,7 +62,12 @@ export class Audience {
   /** Takes a viewer in, and gives what reads its frames. */
   join(socket: Socket, attachment: Attachment): (frame: Buffer) => void {
     const send = frameWriter(socket, this.stage.id);
-    const viewer: Viewer = { ...attachment, socket, send, feed: new Feed(this.stage.screen, send) };
+    const viewer: Viewer = {
+      ...attachment,
+      socket,
+      acknowledge: acknowledger((count) => send(FRAME.ack, count)),
+      feed: new Feed(this.stage.screen, send),
+    };
     const { key, canType, feed } = viewer;
     for (const earlier of this.viewers) if (earlier.key === key) this.leave(earlier);
     if (this.viewers.size >= MAX_VIEWERS) {
@@ -118,8 +123,8 @@ export class Audience {
   private typed(viewer: Viewer, bytes: Buffer): void {
     const byHand = !(bytes.length === 3 && FOCUS_REPORTS.includes(bytes.toString()));
     if (byHand) this.giveControl(viewer);
-    // The echo goes first.
-    const written = (): void => void setTimeout(() => viewer.send(FRAME.ack, encodeCount(bytes.length)), 1);
+    viewer.feed.typed();
+    const written = (): void => viewer.acknowledge(bytes.length);
     if (this.stage.type(bytes, { byHand, written })) this.count(viewer.key, bytes.length);
     else this.leave(viewer);
   }

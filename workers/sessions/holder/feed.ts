@@ -21,6 +21,9 @@ const QUEUE_MS = 50;
 const MAX_LAG_MS = 100;
 const NEVER_SKIPPED_BYTES = 4 * 1024;
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
+/** The pace of repaints in a flood, but for a moment after a key, whose effect is shown at once. */
+const REPAINT_GAP_MS = 40;
+const AFTER_KEY_MS = 50;
 /** The scrollback that a skip left a hole in is sent again once the viewer has kept up for this long. */
 const MEND_AFTER_MS = 1000;
 
@@ -33,7 +36,13 @@ export class Feed {
   private readonly unacknowledged: Unacknowledged[] = [];
   private backlog: { bytes: Uint8Array; at: number }[] = [];
   private backlogBytes = 0;
+  /** Whether output has been skipped since the last repaint. */
   private behind = false;
+  /** Whether output comes faster than the viewer takes it. It then gets repaints alone, and nothing stale queues. */
+  private flooded = false;
+  private skipped = { bytes: 0, since: 0 };
+  private nextRepaint?: NodeJS.Timeout;
+  private hurryUntil = 0;
   /** Where the last repaint with scrollback ends, and when it arrived. Time spent behind one is not lag. */
   private fullRepaint = { end: 0, arrived: 0 };
   /** Set while the viewer's scrollback has a hole. */
@@ -51,10 +60,15 @@ export class Feed {
   }
 
   push(bytes: Uint8Array): void {
-    if (this.behind || bytes.length === 0) return;
+    if (bytes.length === 0) return;
     this.backlog.push({ bytes, at: performance.now() });
     this.backlogBytes += bytes.length;
+    if (this.behind || this.flooded) this.skip();
     this.pump();
+  }
+
+  typed(): void {
+    this.hurryUntil = performance.now() + AFTER_KEY_MS;
   }
 
   acknowledge(count: number): void {
@@ -84,6 +98,7 @@ export class Feed {
 
   close(): void {
     clearTimeout(this.mending);
+    clearTimeout(this.nextRepaint);
     this.dropBacklog();
   }
 
@@ -105,7 +120,7 @@ export class Feed {
 
   private pump(): void {
     if (this.isLagging()) this.skip();
-    if (this.behind && this.inFlight === 0) this.repaint(false);
+    if (this.behind && this.inFlight === 0) this.catchUp();
     for (let next = this.backlog[0]; next && this.inFlight < this.window; next = this.backlog[0]) {
       const length = Math.min(next.bytes.length, MAX_FRAME_BYTES, Math.ceil(this.window / 2));
       this.transmit(FRAME.output, next.bytes.subarray(0, length));
@@ -123,7 +138,22 @@ export class Feed {
     return performance.now() - Math.max(oldest.at, this.fullRepaint.arrived) > MAX_LAG_MS + 2 * this.roundTripMs;
   }
 
+  private catchUp(): void {
+    const now = performance.now();
+    const elapsedMs = now - this.skipped.since;
+    if (elapsedMs < REPAINT_GAP_MS && now >= this.hurryUntil) {
+      clearTimeout(this.nextRepaint);
+      this.nextRepaint = setTimeout(() => this.pump(), REPAINT_GAP_MS - elapsedMs);
+      return;
+    }
+    const flooded = this.skipped.bytes / Math.max(elapsedMs, 1) > this.window / (this.roundTripMs + QUEUE_MS);
+    this.repaint(false);
+    this.flooded = flooded;
+  }
+
   private skip(): void {
+    if (!this.behind && !this.flooded) this.skipped = { bytes: 0, since: this.backlog[0]?.at ?? 0 };
+    this.skipped.bytes += this.backlogBytes;
     this.dropBacklog();
     this.behind = true;
     clearTimeout(this.mending);
@@ -136,6 +166,8 @@ export class Feed {
   private repaint(scrollback: boolean): void {
     this.dropBacklog();
     this.behind = false;
+    this.flooded = false;
+    this.skipped = { bytes: 0, since: performance.now() };
     this.tell({ op: "size", ...this.source.size });
     this.transmit(scrollback ? FRAME.fullRepaint : FRAME.repaint, this.source.paint(scrollback));
     if (!scrollback) return;

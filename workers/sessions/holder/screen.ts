@@ -24,7 +24,8 @@ const LASTING_STARTS = [0x1b, 0x07, 0x0e, 0x0f, 0xc2];
 export class Screen {
   title?: string;
   private readonly terminal: Terminal;
-  private unparsed: Buffer[] = [];
+  /** One buffer for good: a list of chunks would outlive the young generation, and pile up in a flood. */
+  private readonly unparsed = Buffer.allocUnsafe(MAX_UNPARSED_BYTES);
   private unparsedBytes = 0;
   private timer?: NodeJS.Timeout;
   /** The sequences that switched keyboard protocols on. The headless terminal has none, but a viewer's may. */
@@ -69,10 +70,13 @@ export class Screen {
   }
 
   write(bytes: Buffer): void {
-    this.unparsed.push(bytes);
-    this.unparsedBytes += bytes.length;
-    if (this.unparsedBytes >= MAX_UNPARSED_BYTES) this.catchUp();
-    else this.timer ??= setTimeout(() => this.catchUp(), PARSE_AFTER_MS);
+    for (let taken = 0; taken < bytes.length; ) {
+      const copied = bytes.copy(this.unparsed, this.unparsedBytes, taken);
+      taken += copied;
+      this.unparsedBytes += copied;
+      if (this.unparsedBytes === MAX_UNPARSED_BYTES) this.catchUp();
+    }
+    this.timer ??= setTimeout(() => this.catchUp(), PARSE_AFTER_MS);
   }
 
   resize({ cols, rows }: Size): void {
@@ -90,7 +94,7 @@ export class Screen {
   catchUp(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
-    const bytes = Buffer.concat(this.unparsed.splice(0), this.unparsedBytes);
+    const bytes = this.unparsed.subarray(0, this.unparsedBytes);
     this.unparsedBytes = 0;
     const { _inputHandler: handler } = internalsOf(this.terminal);
     const { rows } = this.terminal;
