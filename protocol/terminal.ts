@@ -126,5 +126,5 @@ export function clampSize({ cols, rows }: Size): Size | undefined {
 
 /** Puts a terminal's modes back to their defaults, and leaves its text, its cursor and its scrollback alone. */
 export const RESET_MODES =
-  "\x1b[?2026l\x1b7\x1b[r\x1b[?6l\x1b8\x1b[0m\x1b(B\x1b)B\x0f\x1b[4;20l\x1b>\x1b[?7;25h\x1b[0 q" +
-  "\x1b[?1;9;45;1000;1002;1003;1004;1006;1016;2004l\x1b[<99u\x1b[>4m";
+  "\x1b[?2026l\x1b7\x1b[r\x1b[?6l\x1b8\x1b(B\x1b)B\x0f\x1b[4;20l\x1b>\x1b[?7;25h\x1b[0 q" +
+  "\x1b[?1;9;45;1000;1002;1003;1004;1006;1016;2004l\x1b[<99u\x1b[>4m\x1b[0m";

@@ -21,8 +21,12 @@ interface Found {
 /** Linux has not enforced its limit on file locks since 2.4. */
 const lockLimitOf = (id: string): number => 2 ** 48 + Number.parseInt(id.slice(-12), 16);
 
+/** The session that this process is the holder of. */
+let held: string | undefined;
+
 /** Marks this process, and so whatever it starts from now on. */
 export function markOwnProcess(id: string): void {
+  held = id;
   if (process.platform !== "linux") return;
   try {
     execFileSync("prlimit", ["--pid", String(process.pid), `--locks=${lockLimitOf(id)}:`], { stdio: "ignore" });
@@ -50,7 +54,7 @@ function membersOf(id: string): number[] {
   const table = process.platform === "linux" ? readProc(id) : readPs(id);
   const others = ["supervisor", ...claimedNames()].filter((name) => name !== "hub" && name !== holderName(id));
   const verdicts = new Map(others.map((name) => [Number.parseInt(readOrNothing(pidfilePath(name)), 10), "spared"]));
-  if (!verdicts.has(process.pid)) verdicts.set(process.pid, "member");
+  verdicts.set(process.pid, held === id ? "member" : "spared");
   const judge = (pid: number): string => {
     const found = table.get(pid);
     if (!found || verdicts.has(pid)) return verdicts.get(pid) ?? "stranger";

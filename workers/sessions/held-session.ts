@@ -1,4 +1,6 @@
-import { listeningPid } from "../../ipc/pidfile.ts";
+import { rmSync } from "node:fs";
+import { socketPath } from "../../ipc/address.ts";
+import { listeningPid, pidfilePath } from "../../ipc/pidfile.ts";
 import type { LocalSession } from "../../ipc/sessions.ts";
 import type { Log } from "../../platform/log.ts";
 import { endProcess } from "../../platform/processes.ts";
@@ -78,10 +80,13 @@ export class HeldSession {
     const { holder, record } = this;
     clearTimeout(this.lingering);
     holder?.request({ op: "stop", reason: record.ending?.reason ?? "stopped" });
-    const pid = await listeningPid(holderName(record.id));
+    const name = holderName(record.id);
+    const pid = await listeningPid(name);
     if (holder) await pollFor(() => !holder.isOpen, STOP_GRACE_MS + 3000, 5);
     if (pid !== undefined) await endProcess(pid, holder?.isOpen ? 0 : STOP_GRACE_MS);
     if (!holder?.status?.ending) await endDescendants(record.id);
+    if (process.platform !== "win32") rmSync(socketPath(name), { force: true });
+    rmSync(pidfilePath(name), { force: true });
   }
 
   private follow(holder: HolderClient): HolderClient {

@@ -3,6 +3,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { messageOf } from "../../platform/errors.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Environment } from "../../platform/login-environment.ts";
+import { pollFor } from "../../platform/time.ts";
 import { KEPT_ENDED } from "../../protocol/session-host-contract.ts";
 import { audit } from "../../state/audit.ts";
 import { deviceState } from "../../state/device.ts";
@@ -61,9 +62,9 @@ export class Sessions {
     const launch = await this.launchOf(record);
     const session = await sessionsState
       .update(({ sessions, limits }) => {
-        if (sessions.length >= limits.machine) throw overLimit("This machine", limits.machine, "--machine");
+        if (sessions.length >= limits.machine) throw overLimit("this machine", limits.machine, "--machine");
         if (sessions.filter(({ link }) => link === record.link).length >= limits.link)
-          throw overLimit("On this machine a hub", limits.link, "--link");
+          throw overLimit("on this machine, one hub", limits.link, "--link");
         sessions.push(record);
         return this.hold(record);
       })
@@ -114,6 +115,9 @@ export class Sessions {
     const { id, kind, dir, link: linkId } = session.record;
     try {
       await endDescendants(id);
+      // A ceiling that cannot be read is no reason to give the session up.
+      await pollFor(() => session.record.ending ?? !deviceState.read().problem, Number.POSITIVE_INFINITY, 1000);
+      if (session.record.ending) return;
       const link = deviceState.require().links.find(({ sandboxId, disabled }) => sandboxId === linkId && !disabled);
       if (!link) throw new Refusal("its link is disabled or gone");
       const permissions = new Permissions(link, { sessions: "on" });
@@ -136,8 +140,11 @@ export class Sessions {
     const { dir, cols, rows, conversation, restored } = record;
     checkFolder(dir);
     const { kind, env } = await this.kinds.require(record.kind);
+    // An agent that can only take up a folder's latest conversation would give the same one to each session there.
+    const rivals = this.running().filter((other) => other.record.kind === record.kind && other.record.dir === dir);
+    const isAmbiguous = kind.agent !== undefined && !kind.agent.begin && rivals.length > 1;
     return {
-      ...commandsOf(kind, conversation, restored !== undefined),
+      ...commandsOf(kind, conversation, restored !== undefined && !isAmbiguous),
       dir,
       cols,
       rows,
@@ -148,7 +155,7 @@ export class Sessions {
 
 function overLimit(who: string, limit: number, option: string): Refusal {
   return new Refusal(
-    `Refused: ${who.toLowerCase()} may run ${limit} sessions at once. Stop one, or raise the limit there with: towline kinds limit ${option} N`,
+    `Refused: ${who} may run ${limit} sessions at once. Stop one, or raise the limit there with: towline kinds limit ${option} N`,
   );
 }
 

@@ -29,11 +29,11 @@ function simulate(bytesPerMs: number, roundTripMs: number) {
   });
   feed.start();
   const print = (bytesEachMs: number, forMs: number) => {
-    const bytes = new Uint8Array(bytesEachMs);
-    for (let ms = 0; ms < forMs; ms++) {
+    const bytes = new Uint8Array(5 * bytesEachMs);
+    for (let ms = 0; ms < forMs; ms += 5) {
       seen.written += bytes.length;
       feed.push(bytes);
-      vi.advanceTimersByTime(1);
+      vi.advanceTimersByTime(5);
     }
   };
   return { seen, print };

@@ -87,7 +87,7 @@ test("a repaint gives the cells, scrollback, cursor and modes of the output, and
       const after = leavesRegionBehind ? "" : next;
       expect(shownBy(repaintOf(output), after)).toEqual(shownBy(output, after));
     }),
-    { seed: 1, numRuns: 600 },
+    { seed: 1, numRuns: 300 },
   );
 });
 

@@ -6,6 +6,7 @@ interface Waiting {
 }
 
 const MAX_QUEUED_BYTES = 32 * 1024 * 1024;
+const MAX_WAITING_ANSWERS = 4096;
 const MAX_RETRY_MS = 32;
 
 /** Input for a program that may not be reading. Node cannot wait for a terminal to have room, so this backs off. */
@@ -24,6 +25,11 @@ export class InputQueue {
     this.waiting.push({ bytes, gapMs, written });
     if (!this.paused) this.drain();
     return true;
+  }
+
+  /** A program that asks and asks without reading goes unanswered. */
+  answer(text: string): void {
+    if (this.waiting.length < MAX_WAITING_ANSWERS) this.push(Buffer.from(text));
   }
 
   clear(): void {

@@ -42,7 +42,7 @@ async function leave(reason?: string): Promise<void> {
   await session?.stop(reason);
   report();
   for (const socket of sockets) socket.end();
-  await pollFor(() => [...sockets].every((socket) => socket.writableLength === 0), GOODBYE_MS);
+  await pollFor(() => sockets.size === 0, GOODBYE_MS, 2);
   process.exit(0);
 }
 

@@ -42,7 +42,7 @@ export class TerminalSession {
   ) {
     this.activity = new Activity(changed);
     this.screen = new Screen(launch, {
-      reply: (text) => this.input.push(Buffer.from(text)),
+      reply: (text) => this.input.answer(text),
       alert: (notice) => this.activity.alerted(notice),
       retitled: changed,
     });
