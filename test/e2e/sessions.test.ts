@@ -119,6 +119,13 @@ describe("a terminal", () => {
     await viewer.sees(/\n\d{7,}\n/);
     viewer.type("\x03");
     for (const each of [viewer, faster]) await each.sees(new RegExp(`\\^C[\\d\\s]*${PROMPT}\\s*$`));
+    for (const { chunks } of [viewer, faster]) {
+      const texts = chunks.map((chunk) => Buffer.from(chunk).toString());
+      const prompt = texts.findIndex(
+        (text, index) => text.includes(PROMPT) && /\d{7}/.test(texts.slice(0, index).join("")),
+      );
+      expect(texts[prompt - 1], "the prompt must not wait for the scrollback's repaint").not.toBe("\x1bc");
+    }
     expect(Buffer.concat(viewer.chunks).length).toBeLessThan(4_000_000);
     expect(stuckBytes).toBeLessThan(64 * 1024);
     expect([viewer.connections, faster.connections, stuck.readyState]).toEqual([1, 1, stuck.OPEN]);
@@ -162,7 +169,7 @@ test("a view-only link sees its one session, can neither type nor resize, and en
   const link = await hub.api.token.create({ name: "colleague", kind: "viewer", session: id });
   const api = hub.apiAs(link.token);
   expect((await api.session.list()).map((session) => session.id)).toEqual([id]);
-  expect(await api.session.hosts()).toEqual([]);
+  await expect(api.session.hosts()).rejects.toThrow("may not call");
   await expect(api.session.get({ id: other })).rejects.toThrow("No session matches");
   await expect(api.session.send({ id, text: "x" })).rejects.toThrow("may not call");
   const elsewhere = new TestViewer(world, hub, other, { token: link.token });

@@ -34,7 +34,7 @@ export function sessionsFeature(hub: Hub) {
   const session = api.session.router({
     list: api.session.list.handler(({ context }) => visible(context.credential)),
     get: api.session.get.handler(({ input, context }) => choose(context.credential, input.id)),
-    hosts: api.session.hosts.handler(({ context }) => (context.credential.subject ? [] : hosts.list())),
+    hosts: api.session.hosts.handler(() => hosts.list()),
     start: api.session.start.handler(async ({ input: { machine, ...wanted }, context }) => {
       const by = context.credential.name;
       const hosted = hostedSchema.parse(await ask(machine, (host) => host.start({ ...wanted, by })));

@@ -26,8 +26,9 @@ export class TerminalSession {
   private readonly activity: Activity;
   private readonly input = new InputQueue((bytes) => this.pty?.write(bytes) ?? bytes.length);
   private readonly output = new OutputBatcher(({ bytes, shown }) => {
-    this.audience.show(shown);
+    // The screen comes first: a viewer may be sent a repaint in place of these very bytes.
     this.screen.write(bytes);
+    this.audience.show(shown);
     if (shown !== bytes) this.screen.catchUp();
     this.activity.printed();
   });
