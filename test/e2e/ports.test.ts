@@ -70,7 +70,7 @@ test("an aborted download closes the server's socket", async () => {
   const client = connect(server.port, "127.0.0.1");
   await once(client, "readable");
   client.destroy();
-  await until(() => server.output.stdout.includes("closed"));
+  await expect.poll(() => server.output.stdout, { timeout: 30_000 }).toContain("closed");
 });
 
 test("a server's reset reaches the client as a reset, not as a whole answer", async () => {
