@@ -6,7 +6,9 @@ const IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "
 
 /** Runs git in a folder as a user would, and gives its output. */
 export function git(folder: string, ...args: string[]): string {
-  return execFileSync("git", [...IDENTITY, ...args], { cwd: folder, stdio: "pipe" }).toString().trimEnd();
+  return execFileSync("git", [...IDENTITY, ...args], { cwd: folder, stdio: "pipe" })
+    .toString()
+    .trimEnd();
 }
 
 /** Writes the files and commits them alone. It gives the commit. */

@@ -33,7 +33,8 @@ const enrol = (code: string, key: string, headers = {}) =>
 const paired = async (name: string, mode?: string): Promise<string> =>
   (await enrol(await newCode(mode), keyLine(name))).json.syncToken;
 const ports = (token: string) => call("GET", "/ports", { "x-intentic-sync": token });
-const refusalOf = async (path: string, token: string) => (await once(hub.socket(path, token), "unexpected-response"))[1].statusCode;
+const refusalOf = async (path: string, token: string) =>
+  (await once(hub.socket(path, token), "unexpected-response"))[1].statusCode;
 
 test("a code is spent once, and not by a bad key", async () => {
   const code = await newCode();

@@ -16,7 +16,7 @@ process.stdin.pipe(socket).on("error", () => process.exit(1)).on("end", () => pr
  */
 export async function fetchBranch(
   clone: Clone,
-  branch: string,
+  { branch, commit }: { branch: string; commit: string },
   uploadPack: (local: Socket) => Promise<void>,
 ): Promise<void> {
   prepareSocketFolder();
@@ -35,7 +35,8 @@ export async function fetchBranch(
     const relay = [process.execPath, "-e", RELAY].map(shellWord).join(" ");
     const options = ["--quiet", "--no-progress", "--thin", "--update-shallow", `--upload-pack=${relay}`];
     const env = { TOWLINE_GIT_SOCKET: address, GIT_ALLOW_PROTOCOL: "file" };
-    await clone.run(["fetch-pack", ...options, ".", `refs/heads/${branch}`], env);
+    // Without the commit before the name, git does not record where a shallow history ends.
+    await clone.run(["fetch-pack", ...options, ".", `${commit} refs/heads/${branch}`], env);
   } catch (error) {
     throw failure ?? error;
   } finally {

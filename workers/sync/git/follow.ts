@@ -22,7 +22,7 @@ export async function followWorkspace(
   const isWhole = async (): Promise<boolean> =>
     (await clone.try("rev-list", "--objects", "--quiet", `${commit}^{commit}`, "--not", "--all")).ok;
   if (!(await isWhole())) {
-    await fetchBranch(clone, branch, uploadPack);
+    await fetchBranch(clone, { branch, commit }, uploadPack);
     if (!(await isWhole())) throw new Error("the workspace did not send that commit");
   }
   await clone.run(["update-ref", "--no-deref", WORKSPACE_REF, commit]);
