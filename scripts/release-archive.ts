@@ -39,7 +39,10 @@ export async function buildArchive(options: ArchiveOptions): Promise<Omit<Manife
   const staging = mkdtempSync(path.join(tmpdir(), "towline-release-"));
   try {
     const folder = path.join(staging, ARCHIVE_ROOT);
-    const info = { ...readBuildInfo(bundles), version };
+    const sources = readBuildInfo(bundles);
+    // Builds are stored by name, so a release must share its own with no checkout and no release of other keys.
+    const id = sha256(JSON.stringify([sources.id, options.release, sha256(readFileSync(options.node))])).slice(0, 12);
+    const info = { ...sources, version, id };
     const program = { build: buildName(info), folder, node: path.join(folder, NODE_FILE) };
     copyProgram(bundles, folder);
     copyNode(options.node, program.node);

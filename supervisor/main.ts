@@ -1,17 +1,17 @@
 import { constants } from "node:os";
 import { killSupervisor, STANDBY_PREFIX } from "../ipc/handover.ts";
-import { listeningPid } from "../ipc/pidfile.ts";
+import { claimedNames, listeningPid } from "../ipc/pidfile.ts";
 import { type Claim, claimSocket, serve } from "../ipc/server.ts";
 import { WORKER_NAMES, type WorkerName } from "../ipc/services.ts";
 import type { Handover, SupervisorStatus } from "../ipc/supervisor.ts";
 import { buildName } from "../platform/build.ts";
-import { ownProgram } from "../platform/installation.ts";
+import { installedProgram, ownProgram } from "../platform/installation.ts";
 import { startLog } from "../platform/log.ts";
 import { refuseRoot } from "../platform/root-user.ts";
 import { pollFor, tunable } from "../platform/time.ts";
 import { WORKLOAD } from "../state/workload.ts";
 import { removeEntry } from "./login-entry/entry.ts";
-import { type Parent, Standby } from "./standby.ts";
+import { type Parent, RELAUNCH, Standby } from "./standby.ts";
 import { SupervisedWorker } from "./supervised-worker.ts";
 
 const BEAT_MS = tunable("TOWLINE_WORKER_BEAT_MS", 1000);
@@ -84,11 +84,24 @@ async function leave(signal: NodeJS.Signals): Promise<void> {
   process.exit(128 + constants.signals[signal]);
 }
 
+/** Only the manager's own supervisor is restarted after a crash, so it takes the place of any other but one on trial. */
+async function displaceRival(): Promise<void> {
+  const rival = await listeningPid("supervisor");
+  if (!rival) return;
+  const standing = await Promise.all(
+    claimedNames()
+      .filter((name) => name.startsWith(STANDBY_PREFIX))
+      .map(listeningPid),
+  );
+  const onTrial = WORKLOAD.upgrade() && standing.some(Boolean);
+  // A commit may have come since the launcher chose this build.
+  if (onTrial || installedProgram().build !== ownProgram.build) process.exit(RELAUNCH);
+  await killSupervisor(rival);
+}
+
 async function main(): Promise<void> {
   refuseRoot();
-  // Only the manager's own supervisor is restarted after a crash. A kill leaves the rival's workers serving.
-  const rival = PARENT === "manager" ? await listeningPid("supervisor") : undefined;
-  if (rival) await killSupervisor(rival);
+  if (PARENT === "manager") await displaceRival();
   const won = await serve("supervisor", async (claim) => {
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) process.on(signal, leave);
     // A worker that outlived the last supervisor is adopted even when its work is gone, so that it can be stopped.

@@ -15,7 +15,7 @@ import { WORKLOAD } from "../state/workload.ts";
 export type Parent = "manager" | "foreground" | "none";
 
 /** Not 0, so that the manager runs the launcher again. */
-const RELAUNCH = 75;
+export const RELAUNCH = 75;
 const STOP_GRACE_MS = 5000;
 const WATCH_MS = 1000;
 

@@ -3,15 +3,17 @@ import { listeningPid } from "../../ipc/pidfile.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { installedProgram, isRelease } from "../../platform/installation.ts";
 import { statePath } from "../../platform/paths.ts";
+import { syncState } from "../../state/sync.ts";
 import { removeEntry } from "../../supervisor/login-entry/entry.ts";
 import { stopAgent } from "../agent.ts";
 import { parse, verb } from "../command.ts";
 import { print, warn } from "../output.ts";
 import { restorePath } from "../path-repair.ts";
 import { leaveProcessGroup } from "../rerun.ts";
+import { dropPairings } from "../sync/switches.ts";
 
 /** Only what is named is removed: the state folder may be one that the user keeps other things in. */
-const STATE = ["device.json", "sync.json", "sessions.json", "upgrade.json", "network.json", "login.json", "cache"];
+const STATE = ["device.json", "sessions.json", "upgrade.json", "network.json", "login.json", "cache"];
 const RUNTIME = ["supervisor.pid", "run", "logs", "shims"];
 const PROGRAM = ["bin/towline", "bin/towline.cmd", "program/current", "program/builds", "program/downloads"];
 
@@ -23,9 +25,12 @@ export default function uninstall(args: string[]): Promise<void> {
 async function removeAgent(): Promise<void> {
   await leaveProcessGroup();
   const released = isRelease(installedProgram());
+  if (syncState.read().state.pairings.length > 0)
+    print(...(await dropPairings()).map(({ sandboxId, message }) => `${sandboxId}: ${message}`));
   await stopAgent();
   await removeEntry();
-  remove(STATE);
+  // The list of former folders is what leads to their trash.
+  remove(syncState.read().state.formerFolders.length > 0 ? STATE : [...STATE, "sync.json"]);
   if (await listeningPid("hub")) {
     return print(
       "The agent is stopped, and its login entry, links and pairings are removed.",

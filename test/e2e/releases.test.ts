@@ -3,6 +3,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { archiveName, PLATFORM, verifyManifest } from "../../link/feed.ts";
+import { build } from "../../platform/build.ts";
 import { publicKeyOf } from "../../scripts/release-keys.ts";
 import { type Computer, findProgram, isRoot, repository, sharedWorld, type TestHub, until } from "../harness/index.ts";
 import { mockServer } from "../harness/mock-server.ts";
@@ -64,6 +65,7 @@ test("the release command makes a key once, and signs and renews a release with 
   });
   const read = () => verifyManifest(readFileSync(computer.path("release", `${PLATFORM}.json`)), [key]);
   const made = read();
+  expect(made.build).not.toContain(build.id);
   expect(made).toMatchObject({ version: "3.0.0", size: statSync(computer.path("release", archiveName(made))).size });
   await release("renew", "--key", "key.pem", "--valid", "365d");
   expect(read()).toEqual({ ...made, expires: expect.toSatisfy((expires) => expires > made.expires) });

@@ -27,14 +27,16 @@ function Install-Release {
   $downloads = [IO.Directory]::CreateDirectory((Join-Path $root 'program\downloads')).FullName
   $archive = Join-Path $downloads "$name.unverified"
 
-  # What an earlier run left is resumed once, and then given up for a fresh start.
+  $cutShort = 'The download failed. Run this again to resume it.'
+  # What an earlier run left is given up when the server refuses to resume it, or it ends as another file.
   if ((Test-Path -LiteralPath $archive) -and -not (Test-Whole $archive $sha256)) {
     Receive-Archive $name $size $archive
+    if ($LASTEXITCODE -notin 0, 22, 33, 63) { throw $cutShort }
     if (-not (Test-Whole $archive $sha256)) { Remove-Item -LiteralPath $archive }
   }
   if (-not (Test-Path -LiteralPath $archive)) {
     Receive-Archive $name $size $archive
-    if ($LASTEXITCODE) { throw 'The download failed. Run this again to resume it.' }
+    if ($LASTEXITCODE) { throw $cutShort }
   }
   if (-not (Test-Whole $archive $sha256)) {
     Remove-Item -LiteralPath $archive

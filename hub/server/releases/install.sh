@@ -45,9 +45,13 @@ END
   (umask 077 && mkdir -p "$downloads")
   archive=$downloads/$name.unverified
 
-  # What an earlier run left is resumed once, and then given up for a fresh start.
-  if [ -f "$archive" ] && ! is_whole; then { fetch && is_whole; } || rm -f "$archive"; fi
-  [ -f "$archive" ] || fetch || fail "The download failed. Run this again to resume it."
+  cut_short="The download failed. Run this again to resume it."
+  # What an earlier run left is given up when the server refuses to resume it, or it ends as another file.
+  if [ -f "$archive" ] && ! is_whole; then
+    fetch || case $? in 22 | 33 | 63) ;; *) fail "$cut_short" ;; esac
+    is_whole || rm -f "$archive"
+  fi
+  [ -f "$archive" ] || fetch || fail "$cut_short"
   is_whole || { rm -f "$archive"; fail "The download does not have the expected SHA-256, so nothing was installed."; }
 
   unpacked=$(mktemp -d "$downloads/unpacked.XXXXXX")
