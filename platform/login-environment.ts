@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import { statePath } from "./paths.ts";
@@ -53,14 +54,7 @@ async function capture(): Promise<Environment> {
 
 async function printEnvironment(flags: string): Promise<Environment | undefined> {
   const script = "printf '\\0towline-environment\\0'; /usr/bin/env -0; printf '\\0towline-environment\\0'";
-  const { execa } = await import("execa");
-  const shell = execa(loginShell(), [flags, script], {
-    stdin: "ignore",
-    stderr: "ignore",
-    detached: true,
-    buffer: false,
-    reject: false,
-  });
+  const shell = spawn(loginShell(), [flags, script], { stdio: ["ignore", "pipe", "ignore"], detached: true });
   const giveUp = setTimeout(() => {
     if (shell.pid) signalGroup(shell.pid, "SIGKILL");
     shell.stdout.destroy();
@@ -73,7 +67,7 @@ async function printEnvironment(flags: string): Promise<Environment | undefined>
       output += text;
       if (output.split(MARK).length > 2) resolve();
     });
-    void shell.then(() => resolve());
+    shell.once("error", () => resolve());
   });
   clearTimeout(giveUp);
   shell.stdout.destroy();

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { isAlive } from "../../platform/processes.ts";
 import { type Computer, findProgram, sharedWorld, signal, type TestHub, until } from "../harness/index.ts";
@@ -175,10 +175,7 @@ describe("screenshot", () => {
 
   test("says that there is no screen, or which program is missing", async () => {
     expect((await mcp.call("screenshot")).text).toContain("neither DISPLAY nor WAYLAND_DISPLAY");
-    const few = laptop.folder("few-programs");
-    symlinkSync(findProgram("mkfifo"), `${few}/mkfifo`);
-    expect((await withProfile(`WAYLAND_DISPLAY=none PATH='${few}'`)).text).toContain("Install one of: grim");
-    rmSync(few, { recursive: true });
+    expect((await withProfile("WAYLAND_DISPLAY=none PATH=/nothing")).text).toContain("Install one of: grim");
   });
 
   test.skipIf(!findProgram("Xvfb") || !findProgram("import"))("shows the screen (needs Xvfb and import)", async () => {

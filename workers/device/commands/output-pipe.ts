@@ -1,11 +1,12 @@
 // Node gives a child sockets for its output, and on Linux `echo > /dev/stderr` cannot open a socket. So commands get
 // real pipes, which are also read into one fixed buffer however much is printed.
+import { execFile } from "node:child_process";
 import { closeSync, constants, fstatSync, mkdirSync, openSync, readdirSync, rmSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import path from "node:path";
+import { promisify } from "node:util";
 import { stateFolder } from "../../../platform/paths.ts";
 import { isAlive } from "../../../platform/processes.ts";
-import { runProgram } from "./program.ts";
 
 export interface OutputPipe {
   /** For the child. Close it once the child has been started. */
@@ -59,7 +60,7 @@ async function makePipes(): Promise<string> {
   mkdirSync(folder, { recursive: true });
   const next = (): string => path.join(folder, String(made++));
   const [first, spare] = [next(), Array.from({ length: MADE_AT_ONCE - 1 }, next)];
-  await runProgram("mkfifo", ["-m", "600", first, ...spare]);
+  await promisify(execFile)("mkfifo", ["-m", "600", first, ...spare]);
   idle.push(...spare);
   return first;
 }

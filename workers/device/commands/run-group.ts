@@ -71,7 +71,7 @@ export async function runGroup(run: GroupRun): Promise<Ending> {
     void closed.then(() => resolve(clearTimeout(trailing)));
   });
   heard = false;
-  forgetOnceEmpty(pid, forget);
+  setImmediate(forgetOnceEmpty, pid, forget);
   return ending;
 }
 
