@@ -25,6 +25,7 @@ export function createFeatures(hub: Hub): Feature[] {
   const sessions = sessionsFeature(hub);
   const releases = releasesFeature(hub);
   const sandboxes = sandboxesFeature(hub);
+  const workspace = workspaceFeature(hub);
   const router = api.router({
     event: {
       query: api.event.query.handler(({ input }) => hub.events.query(input.limit, input.before)),
@@ -33,6 +34,7 @@ export function createFeatures(hub: Hub): Feature[] {
     },
     machine: machines.router,
     token: tokenRouter(hub),
+    workspace: workspace.router,
     ...pairings.routers,
     ...sessions.routers,
     ...releases.routers,
@@ -53,5 +55,5 @@ export function createFeatures(hub: Hub): Feature[] {
     ],
     sockets: [rpc, jsonRpcSocket(callMethod)],
   };
-  return [core, machines, pairings, sessions, releases, sandboxes, workspaceFeature(hub), panelFeature(hub)];
+  return [core, machines, pairings, sessions, releases, sandboxes, workspace, panelFeature(hub)];
 }

@@ -7,11 +7,13 @@ import { sessionFamilies } from "./sessions.ts";
 import { syncFamilies } from "./sync.ts";
 import { tokenContract } from "./tokens.ts";
 import { upgradeFamilies } from "./upgrade.ts";
+import { workspaceContract } from "./workspace.ts";
 
 export const hubContract = {
   event: eventContract,
   machine: machineContract,
   token: tokenContract,
+  workspace: workspaceContract,
   ...sandboxFamilies,
   ...sessionFamilies,
   ...syncFamilies,
