@@ -94,7 +94,10 @@ export class FolderPair {
 }
 
 /** A pair whose sides agree on these files. */
-export async function syncedPair(files: Record<string, string | Uint8Array> = {}, options?: Partial<FolderSyncOptions>) {
+export async function syncedPair(
+  files: Record<string, string | Uint8Array> = {},
+  options?: Partial<FolderSyncOptions>,
+) {
   const pair = new FolderPair(options);
   pair.write("remote", files);
   await (await pair.connect()).sync.flush();

@@ -1,6 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { chmodSync, mkdirSync, readFileSync, renameSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { describe, expect, test } from "vitest";
 import { otherSide } from "../../protocol/sync-files.ts";
 import { SIDES } from "../../replica/reconcile.ts";
@@ -87,7 +96,9 @@ describe.each(SIDES)("a change on the %s side", (side) => {
     const content = randomBytes(6 * MIB);
     const pair = await syncedPair({ large: content });
     content.write("changed", 3 * MIB + 10);
-    expect(await pair.traffic(() => writeFileSync(pair.path(side, "large"), content, { flag: "r+" }))).toBeLessThan(1.1 * MIB);
+    expect(await pair.traffic(() => writeFileSync(pair.path(side, "large"), content, { flag: "r+" }))).toBeLessThan(
+      1.1 * MIB,
+    );
     expect(readFileSync(pair.path(other, "large")).equals(content)).toBe(true);
   });
 
@@ -150,7 +161,9 @@ test("a reconnect with nothing changed sends no listing, and compression shrinks
   await pair.stop();
   await pair.connect(true);
   expect(await pair.traffic(() => {})).toBeLessThan(4000);
-  expect(await pair.traffic(() => pair.write("local", { text: "a line of text\n".repeat(50_000) }))).toBeLessThan(50_000);
+  expect(await pair.traffic(() => pair.write("local", { text: "a line of text\n".repeat(50_000) }))).toBeLessThan(
+    50_000,
+  );
 });
 
 test("a socket or a pipe is left alone, and blocks nothing", async () => {

@@ -1,4 +1,5 @@
 import type { EngineName } from "../../state/sync.ts";
 import type { CreateEngine } from "./engine.ts";
+import { createNativeEngine } from "./native/native-engine.ts";
 
-export const ENGINES: Partial<Record<EngineName, CreateEngine>> = {};
+export const ENGINES: Partial<Record<EngineName, CreateEngine>> = { native: createNativeEngine };
