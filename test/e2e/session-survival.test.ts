@@ -94,7 +94,9 @@ echo "started with $*."; read -r line; touch conversation; echo heard; exec cat\
     (await untilReady(hub)).kinds.some(({ name, version }) => name === "claude" && version === "2.1.7"),
   );
   const id = await startSession(hub, "planner");
-  const viewer = await new TestViewer(world, hub, id).sees(/started with --permission-mode plan --session-id \S+\./);
+  const viewer = await new TestViewer(world, hub, id).sees(
+    /started with --permission-mode plan --settings \S+ --session-id \S+\./,
+  );
   const conversation = /--session-id (\S+)\./.exec(viewer.text)[1];
 
   await laptop.powerOff();
@@ -112,7 +114,7 @@ echo "started with $*."; read -r line; touch conversation; echo heard; exec cat\
   for (const { pid } of laptop.processes().reverse()) signal(pid, "SIGTERM");
   await until(() => laptop.processes().length === 0);
   await laptop.run("run");
-  await viewer.sees(`started with --permission-mode plan --resume ${conversation}.`);
+  await viewer.sees(new RegExp(`started with --permission-mode plan .*--resume ${conversation}`));
 
   await laptop.run("run", "--stop");
   expect(laptop.processes()).toEqual([]);

@@ -12,10 +12,20 @@ interface Agent {
   /** The arguments that begin a conversation under a given id, and those that take it up again. */
   begin?(conversation: string): string[];
   resume(conversation: string): string[];
+  /** An option, with its value, that makes the agent notify through its terminal. */
+  notify?: [string, string];
 }
 
+const CLAUDE: Agent = {
+  title: "Claude Code",
+  begin: (id) => ["--session-id", id],
+  resume: (id) => ["--resume", id],
+  // By default it notifies only in terminals that it recognises.
+  notify: ["--settings", JSON.stringify({ preferredNotifChannel: "iterm2" })],
+};
+
 const AGENTS = new Map<string, Agent>([
-  ["claude", { title: "Claude Code", begin: (id) => ["--session-id", id], resume: (id) => ["--resume", id] }],
+  ["claude", CLAUDE],
   ["codex", { title: "Codex", resume: () => ["resume", "--last"] }],
   ["gemini", { title: "Gemini CLI", resume: () => ["--resume", "latest"] }],
   ["opencode", { title: "OpenCode", resume: () => ["--continue"] }],
@@ -58,10 +68,12 @@ export function findKinds(ownKinds: OwnKind[], env: Environment): FoundKind[] {
 }
 
 export function commandsOf(
-  { command, agent, resume }: FoundKind,
+  { command: given, agent, resume }: FoundKind,
   conversation: string,
   restoring: boolean,
 ): { command: string[]; fallback?: string[] } {
+  const notify = agent?.notify;
+  const command = notify && !given.some((arg) => arg.startsWith(notify[0])) ? [...given, ...notify] : given;
   const fresh = [...command, ...(agent?.begin?.(conversation) ?? [])];
   const resuming = restoring ? (resume ?? agent?.resume(conversation)) : undefined;
   return resuming ? { command: [...command, ...resuming], fallback: fresh } : { command: fresh };
