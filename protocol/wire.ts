@@ -9,6 +9,10 @@ export const ROUTES = {
   agentTools: "/mcp/hub",
 } as const;
 
+export function mcpPath(machine: string): string {
+  return `/mcp/hosts/${machine}`;
+}
+
 export const PAIR_HEADER = "x-intentic-pair";
 export const SYNC_HEADER = "x-intentic-sync";
 

@@ -18,6 +18,8 @@ import { PairingCodes } from "./pairing-codes.ts";
 export interface RunningHub {
   address: HubAddress;
   workspace?: string;
+  id: string;
+  accepts(token: string): boolean;
   /** Saves what is worth saving. The caller then exits, which closes the sockets. */
   close(): Promise<void>;
 }
@@ -78,7 +80,8 @@ async function start(given: HubOptions): Promise<RunningHub> {
     for (const server of servers) server.close();
     await Promise.allSettled(features.map((feature) => feature.close?.()));
   };
-  return { address, workspace: options.workspace, close };
+  const accepts = (token: string): boolean => credentials.check(token) !== undefined;
+  return { address, workspace: options.workspace, id: identity.id, accepts, close };
 }
 
 function prepareWorkspace(workspace: string): string {

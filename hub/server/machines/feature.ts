@@ -1,9 +1,8 @@
 import { machineNameSchema } from "../../../protocol/enrolment.ts";
-import { ROUTES } from "../../../protocol/wire.ts";
+import { mcpPath, ROUTES } from "../../../protocol/wire.ts";
 import { api } from "../api.ts";
 import { credentialOf, HttpError, type HttpRoute } from "../http/route.ts";
 import type { Hub } from "../hub.ts";
-import { mcpPath } from "../mcp/machine.ts";
 import { linkSocket } from "./link-socket.ts";
 
 export function machinesFeature(hub: Hub) {

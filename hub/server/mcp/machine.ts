@@ -2,16 +2,12 @@
 // without a new hub.
 import { messageOf } from "../../../platform/errors.ts";
 import { type JsonRpcMessage, RPC_ERROR, rpcError } from "../../../protocol/json-rpc.ts";
-import { CAPABILITY } from "../../../protocol/wire.ts";
+import { CAPABILITY, mcpPath } from "../../../protocol/wire.ts";
 import { credentialOf, HttpError } from "../http/route.ts";
 import type { Hub } from "../hub.ts";
 import { grantOf } from "../machines/grants.ts";
 import type { Machines } from "../machines/machines.ts";
 import { INITIALIZED, type McpEndpoint, toolResult } from "./endpoint.ts";
-
-export function mcpPath(machine: string): string {
-  return `/mcp/hosts/${machine}`;
-}
 
 export function machineEndpoint({ machines }: Hub): McpEndpoint {
   return {
