@@ -18,7 +18,9 @@ function hasWork({ workers }: Snapshot): boolean {
   return WORKER_NAMES.some((name) => workers[name].state !== "stopped");
 }
 
-function oldBuild({ agent, workers }: Snapshot): string | undefined {
+function oldBuild({ agent, workers, statuses }: Snapshot): string | undefined {
+  // During an upgrade the running build is the newer one.
+  if (statuses.upgrade.progress) return undefined;
   return [agent.build, ...WORKER_NAMES.map((name) => workers[name].build)].find(
     (running) => running && running !== agent.installed,
   );
@@ -34,7 +36,7 @@ export function problemsOf(snapshot: Snapshot): Problem[] {
   if (old)
     problems.push({
       message: `Build ${old} is running, and ${agent.installed} is installed.`,
-      remedy: "Run: towline restart",
+      remedy: "Run: towline upgrade, which keeps commands running, or: towline restart",
     });
   for (const name of WORKER_NAMES) {
     const { state, lastFailure } = workers[name];

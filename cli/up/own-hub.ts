@@ -24,7 +24,11 @@ export function isEntryOf(hubId: string): (entry: HubAccess) => boolean {
 }
 
 /** A ceiling that the user has changed since the last run stays as it is, unless `scopes` is given. */
-export async function linkToOwnHub(hub: OwnHub, roots: { now: string; before: string }, scopes: Scope[] | undefined): Promise<Link> {
+export async function linkToOwnHub(
+  hub: OwnHub,
+  roots: { now: string; before: string },
+  scopes: Scope[] | undefined,
+): Promise<Link> {
   const earlier = await deviceState.update(({ links }) => {
     const link = links.find(isEntryOf(hub.id));
     if (!link) return undefined;
@@ -35,7 +39,11 @@ export async function linkToOwnHub(hub: OwnHub, roots: { now: string; before: st
   if (earlier && hub.accepts(earlier.token)) return earlier;
   const name = earlier?.id ?? machineNameSchema.safeParse(hostname().split(".")[0]?.toLowerCase()).data ?? "local";
   const { code } = await hub.api.machine.pair({ name });
-  return addLink({ url: hub.url }, code, earlier ? undefined : { scopes: scopes ?? DEFAULT_SCOPES, roots: [roots.now] });
+  return addLink(
+    { url: hub.url },
+    code,
+    earlier ? undefined : { scopes: scopes ?? DEFAULT_SCOPES, roots: [roots.now] },
+  );
 }
 
 export async function pairWithOwnHub(hub: OwnHub, dir: string): Promise<Pairing> {

@@ -68,7 +68,7 @@ export default function device(args: string[]): Promise<void> {
 
 async function setup(options: SetupOptions): Promise<void> {
   const hub = parseHubUrl(options.url);
-  await beforeSetup();
+  await beforeSetup(hub);
   const ceiling = options.allow || options.root || canAsk() ? await chooseCeiling(options) : undefined;
   const link = await addLink(hub, options.pair, ceiling);
   await startAgent({ autostart: options.autostart });

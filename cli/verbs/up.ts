@@ -48,7 +48,9 @@ async function run(options: UpOptions): Promise<void> {
   const dir = checkFolder(options.dir ?? saved.dir, []);
   const workspace = realPath(absolutePath(options.workspace ?? saved.workspace));
   if (isWithin(dir, workspace) || isWithin(workspace, dir)) {
-    throw new Error(`The workspace ${workspace} and its mirror ${dir} overlap. Choose separate folders with --workspace and --dir.`);
+    throw new Error(
+      `The workspace ${workspace} and its mirror ${dir} overlap. Choose separate folders with --workspace and --dir.`,
+    );
   }
   if (isRoot()) {
     warn("Running as root: whatever you allow here runs as root too.");
@@ -71,7 +73,10 @@ async function run(options: UpOptions): Promise<void> {
       return { link, pairing, mcpToken, invitation: await inviteAnother(api) };
     }, login);
     await upState.update((state) => Object.assign(state, { workspace, dir, mcpToken }));
-    await addKind({ name: "shell", command: [loginShell(), ...(process.platform === "win32" ? [] : ["-l"])] }, { keepExisting: true });
+    await addKind(
+      { name: "shell", command: [loginShell(), ...(process.platform === "win32" ? [] : ["-l"])] },
+      { keepExisting: true },
+    );
 
     const entries = [...deviceState.require().links, ...syncState.require().pairings];
     stopsAgent = entries.every(isEntryOf(id)) || !(await isAgentRunning());

@@ -20,7 +20,12 @@ async function batter(laptop, name: string): Promise<void> {
   for (let blow = 0; blow < BLOWS; blow++) {
     const pid = laptop.pid(name);
     process.kill(pid, blow % 5 === 0 ? "SIGSTOP" : "SIGKILL");
-    await until(() => !isAlive(pid) && laptop.pid(name) !== pid && laptop.json("status").then(({ workers }) => workers[name].state === "running"));
+    await until(
+      () =>
+        !isAlive(pid) &&
+        laptop.pid(name) !== pid &&
+        laptop.json("status").then(({ workers }) => workers[name].state === "running"),
+    );
   }
 }
 
@@ -49,7 +54,11 @@ test("killing or freezing the sync worker 50 times fails no tool call and never 
   await laptop.run("sync", "flush");
   expect(readFileSync(`${hub.workspace}/note.txt`, "utf8")).toBe(last);
   const after = await laptop.status();
-  expect([after.workers.device, after.device, after.workers.sync.restarts]).toEqual([before.workers.device, before.device, BLOWS]);
+  expect([after.workers.device, after.device, after.workers.sync.restarts]).toEqual([
+    before.workers.device,
+    before.device,
+    BLOWS,
+  ]);
 });
 
 test("killing or freezing the device worker 50 times loses no edit and never drops the sync socket", async () => {
@@ -64,6 +73,10 @@ test("killing or freezing the device worker 50 times loses no edit and never dro
   });
   expect(rounds).toBeGreaterThan(BLOWS);
   const after = await laptop.status();
-  expect([after.workers.sync, connections(), after.workers.device.restarts]).toEqual([before.workers.sync, connected, BLOWS]);
+  expect([after.workers.sync, connections(), after.workers.device.restarts]).toEqual([
+    before.workers.sync,
+    connected,
+    BLOWS,
+  ]);
   await until(() => hub.isOnline());
 });

@@ -1,5 +1,15 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync, chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { connectMcp, findProgram, repository, sharedWorld, until } from "../harness/index.ts";
@@ -18,9 +28,18 @@ function npm(cwd: string, ...args: string[]): string {
 
 beforeAll(() => {
   for (const name of ["node", "npm", "git", "sh", "env"]) symlinkSync(findProgram(name), path.join(tools, name));
-  const files = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: repository }).toString().split("\0");
-  for (const file of files.filter((name) => name && existsSync(path.join(repository, name)))) cpSync(path.join(repository, file), path.join(source, file));
-  execFileSync("sh", ["-ec", "git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm all"], { cwd: source });
+  const files = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
+    cwd: repository,
+  })
+    .toString()
+    .split("\0");
+  for (const file of files.filter((name) => name && existsSync(path.join(repository, name))))
+    cpSync(path.join(repository, file), path.join(source, file));
+  execFileSync(
+    "sh",
+    ["-ec", "git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm all"],
+    { cwd: source },
+  );
 });
 
 /** Runs `up` from that command as a user who may not write where it is installed, and uses each part that loads a native addon. */
@@ -34,7 +53,8 @@ async function expectUpWorks(command: string) {
   await client.call("write_file", { path: "hello.txt", content: "installed" });
   expect((await client.call("search_files", { pattern: "installed" })).text).toContain("hello.txt");
   await until(() => readFileSync(path.join(workspace, "hello.txt"), "utf8") === "installed");
-  const session = await user.spawn(command, ["session", "start", "--machine", machine, "--kind", "shell", "--json"]).ended;
+  const session = await user.spawn(command, ["session", "start", "--machine", machine, "--kind", "shell", "--json"])
+    .ended;
   expect(session.stdout, session.stderr).toContain('"id"');
   await client.close();
   up.kill("SIGINT");
@@ -51,7 +71,8 @@ test("installed from git with no compiler, `towline up` bundles on first run and
 
 test("a checkout never runs a stale bundle, even after an edit that keeps a file's length", () => {
   symlinkSync(path.join(repository, "node_modules"), path.join(source, "node_modules"));
-  const help = () => execFileSync(process.execPath, ["bin/towline.cjs", "help"], { cwd: source, env: builder.env }).toString();
+  const help = () =>
+    execFileSync(process.execPath, ["bin/towline.cjs", "help"], { cwd: source, env: builder.env }).toString();
   const file = path.join(source, "cli/verbs/help.ts");
   const original = readFileSync(file, "utf8");
   expect(help()).toContain("Usage: towline");
@@ -67,5 +88,7 @@ test("installed from `npm pack` with no compiler, `towline up` runs the bundles 
   npm(builder.home, "install", "--global", "--prefix", prefix, builder.path(tarball));
   const user = await expectUpWorks(path.join(prefix, "bin/towline"));
   const cache = user.path(".cache");
-  expect(existsSync(cache) ? readdirSync(cache, { recursive: true }).filter((name) => String(name).endsWith(".cjs")) : []).toEqual([]);
+  expect(
+    existsSync(cache) ? readdirSync(cache, { recursive: true }).filter((name) => String(name).endsWith(".cjs")) : [],
+  ).toEqual([]);
 });

@@ -8,7 +8,11 @@ import { exchange, serveInWorkspace } from "../harness/pairing.ts";
 /** Starts `towline up`, and reads its first screen as a user would. */
 async function up(computer, ...args: string[]) {
   const child = computer.start("up", ...args);
-  await until(() => child.output.stdout.includes("See how things stand") || child.exitCode !== null, "the first screen", 80_000);
+  await until(
+    () => child.output.stdout.includes("See how things stand") || child.exitCode !== null,
+    "the first screen",
+    80_000,
+  );
   const screen = child.output.stdout;
   expect(screen, child.output.stderr).toContain("Towline is up");
   const [[name, server]] = Object.entries(JSON.parse(/^ +(\{"mcpServers".*)$/m.exec(screen)[1]).mcpServers);
@@ -24,9 +28,21 @@ describe("an unprivileged user's `towline up`, on a real source tree", () => {
   let mcp;
 
   test("mirrors the workspace, and says what it allowed and what to do next", async () => {
-    for (const source of ["zod", "ajv", "@modelcontextprotocol/sdk/dist/esm", "@modelcontextprotocol/sdk/dist/cjs", "@xterm/xterm/src", "@types/node"]) {
+    for (const source of [
+      "zod",
+      "ajv",
+      "@modelcontextprotocol/sdk/dist/esm",
+      "@modelcontextprotocol/sdk/dist/cjs",
+      "@xterm/xterm/src",
+      "@types/node",
+    ]) {
       const target = path.join(workspace, source.replace(/\W/g, "-"));
-      execFileSync("sh", ["-c", 'mkdir "$1" && tar -C "$0" --exclude dist --exclude node_modules -c . | tar -C "$1" -x', path.join(repository, "node_modules", source), target]);
+      execFileSync("sh", [
+        "-c",
+        'mkdir "$1" && tar -C "$0" --exclude dist --exclude node_modules -c . | tar -C "$1" -x',
+        path.join(repository, "node_modules", source),
+        target,
+      ]);
     }
     laptop.own();
     expect(execFileSync("find", [workspace, "-type", "f"]).toString().split("\n").length).toBeGreaterThan(2000);
@@ -41,36 +57,67 @@ describe("an unprivileged user's `towline up`, on a real source tree", () => {
   test("lets the MCP SDK's client read, search, edit and run, within the limits", async () => {
     mcp = await connectMcp(first.server.url, first.server.headers);
     world.defer(() => mcp.close());
-    expect((await mcp.call("read_file", { path: "zod/package.json" })).text).toBe(readFileSync(`${workspace}/zod/package.json`, "utf8"));
+    expect((await mcp.call("read_file", { path: "zod/package.json" })).text).toBe(
+      readFileSync(`${workspace}/zod/package.json`, "utf8"),
+    );
     expect((await mcp.call("search_files", { pattern: "export class Terminal " })).text).toContain("Terminal.ts");
     await mcp.call("edit_file", { path: "zod/package.json", oldText: '"name": "zod"', newText: '"name": "edited"' });
     await until(() => readFileSync(`${workspace}/zod/package.json`, "utf8").includes('"name": "edited"'));
     const { text } = await mcp.call("run_command", { command: "id -u; pwd" });
     expect(text).toBe(`Exit code 0 (success).\n--- stdout ---\n${laptop.user.uid ?? process.getuid()}\n${mirror}`);
-    expect(await mcp.call("read_file", { path: "/etc/passwd" })).toMatchObject({ isError: true, text: expect.stringContaining("towline device allow --root") });
+    expect(await mcp.call("read_file", { path: "/etc/passwd" })).toMatchObject({
+      isError: true,
+      text: expect.stringContaining("towline device allow --root"),
+    });
     expect((await mcp.call("screenshot")).text).toContain("towline device allow screen");
-    expect((await laptop.json("audit")).map(({ tool, ok }) => `${tool} ${ok}`)).toEqual(["read_file true", "search_files true", "edit_file true", "run_command true", "read_file false", "screenshot false"]);
+    expect((await laptop.json("audit")).map(({ tool, ok }) => `${tool} ${ok}`)).toEqual([
+      "read_file true",
+      "search_files true",
+      "edit_file true",
+      "run_command true",
+      "read_file false",
+      "screenshot false",
+    ]);
   });
 
-  test.skipIf(!findProgram("mcp-inspector-cli"))("lets the MCP Inspector's CLI list and call the tools (needs mcp-inspector-cli)", async () => {
-    const inspect = async (...args: string[]) => {
-      const header = `Authorization: ${first.server.headers.Authorization}`;
-      const program = execFileSync("realpath", [findProgram("mcp-inspector-cli")]).toString().trim();
-      const { stdout, stderr } = await laptop.spawn(process.execPath, [program, "--cli", first.server.url, "--transport", "http", "--header", header, ...args], { cwd: path.dirname(program) }).ended;
-      expect(stdout, stderr).toMatch(/^\{/);
-      return JSON.parse(stdout);
-    };
-    const { tools } = await inspect("--method", "tools/list");
-    expect(tools.find(({ name }) => name === "read_file").annotations.readOnlyHint).toBe(true);
-    const { content } = await inspect("--method", "tools/call", "--tool-name", "run_command", "--tool-arg", "command=echo inspected");
-    expect(content[0].text).toContain("inspected");
-  });
+  test.skipIf(!findProgram("mcp-inspector-cli"))(
+    "lets the MCP Inspector's CLI list and call the tools (needs mcp-inspector-cli)",
+    async () => {
+      const inspect = async (...args: string[]) => {
+        const header = `Authorization: ${first.server.headers.Authorization}`;
+        const program = execFileSync("realpath", [findProgram("mcp-inspector-cli")])
+          .toString()
+          .trim();
+        const { stdout, stderr } = await laptop.spawn(
+          process.execPath,
+          [program, "--cli", first.server.url, "--transport", "http", "--header", header, ...args],
+          { cwd: path.dirname(program) },
+        ).ended;
+        expect(stdout, stderr).toMatch(/^\{/);
+        return JSON.parse(stdout);
+      };
+      const { tools } = await inspect("--method", "tools/list");
+      expect(tools.find(({ name }) => name === "read_file").annotations.readOnlyHint).toBe(true);
+      const { content } = await inspect(
+        "--method",
+        "tools/call",
+        "--tool-name",
+        "run_command",
+        "--tool-arg",
+        "command=echo inspected",
+      );
+      expect(content[0].text).toContain("inspected");
+    },
+  );
 
   test("carries a file saved on either side, and a workspace server's port", async () => {
     laptop.folder("towline/workspace", { "from/the workspace.txt": "down" });
     laptop.folder("towline/mirror", { "from/the mirror.txt": "up" });
     await expect.poll(differences).toBe("");
-    const { port } = await serveInWorkspace({ computer: laptop, workspace } as never, "(socket) => socket.end('served')");
+    const { port } = await serveInWorkspace(
+      { computer: laptop, workspace } as never,
+      "(socket) => socket.end('served')",
+    );
     await expect.poll(() => exchange(port)).toBe("served");
   });
 
@@ -97,7 +144,9 @@ describe("an unprivileged user's `towline up`, on a real source tree", () => {
 test("`up` takes other folders, fewer scopes and a new port, and refuses folders that overlap", async () => {
   const laptop = testWorld().computer({ env: { TOWLINE_ALLOW_ROOT: undefined } });
   const workspace = laptop.folder("My Work", { "a.txt": "a" });
-  expect((await laptop.try("up", "--workspace", workspace, "--dir", `${workspace}/inside`)).stderr).toContain("overlap");
+  expect((await laptop.try("up", "--workspace", workspace, "--dir", `${workspace}/inside`)).stderr).toContain(
+    "overlap",
+  );
   const first = await up(laptop, "--workspace", "~/My Work", "--dir", "one", "--port", "0", "--allow", "read");
   expect(first.screen).toContain(`Allowed: read. Folders: ${laptop.path("one")}.`);
   first.child.kill("SIGKILL");
