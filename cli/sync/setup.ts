@@ -1,17 +1,19 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import path from "node:path";
 import { ask } from "../../ipc/client.ts";
 import type { PairingStatus } from "../../ipc/sync.ts";
 import { enrolPairing, revokeOwnPairing } from "../../link/enrol-sync.ts";
 import { type Route, sandboxIdOf } from "../../link/hub-url.ts";
+import { unlessMissing } from "../../platform/errors.ts";
 import { withLock } from "../../platform/lock.ts";
 import { namespaceId } from "../../platform/namespace.ts";
 import { stateFolder } from "../../platform/paths.ts";
+import { trashIn } from "../../replica/folder/root.ts";
 import { deviceState } from "../../state/device.ts";
 import { upsertEntry } from "../../state/hub-entries.ts";
 import { sshPublicKey } from "../../state/ssh-key.ts";
-import { type EngineName, type Pairing, setPairings, stateIdOf, syncState } from "../../state/sync.ts";
+import { type EngineName, engineStatePath, type Pairing, setPairings, stateIdOf, syncState } from "../../state/sync.ts";
 import { checkFolder } from "./folder.ts";
 
 export interface PairingRequest {
@@ -63,6 +65,7 @@ async function enrolAndStore(request: PairingRequest): Promise<Pairing> {
     const stateId = stateIdOf(hubId, dir, engine);
     const include = request.include ?? (earlier?.folder?.stateId === stateId ? earlier.folder.include : []);
     pairing.folder = { path: dir, engine, stateId, include };
+    if (!pairings.some(({ folder }) => folder?.stateId === stateId)) forgetAgreement(engineStatePath(pairing.folder));
   }
   return syncState.update((state) => {
     const isReplaced = (other: Pairing): boolean => isSameHub(other) || other.towline?.id === hubId;
@@ -73,6 +76,12 @@ async function enrolAndStore(request: PairingRequest): Promise<Pairing> {
     setPairings(state, kept);
     return pairing;
   });
+}
+
+/** What was deleted while the folder was not paired must not be deleted on the other side now. The trash stays. */
+function forgetAgreement(state: string): void {
+  for (const name of unlessMissing(() => readdirSync(state)) ?? [])
+    if (path.join(state, name) !== trashIn(state)) rmSync(path.join(state, name), { recursive: true, force: true });
 }
 
 /** The name of this computer's link with that hub, so that revoking the name ends both. */

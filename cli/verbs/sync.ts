@@ -3,7 +3,7 @@ import { machineReport } from "../../ipc/machine-report.ts";
 import { parseHubUrl } from "../../link/hub-url.ts";
 import { ENGINE_NAMES, type EngineName } from "../../state/sync.ts";
 import { applyState, startAgent } from "../agent.ts";
-import { JSON_OPTION, parse, portNumber, repeated, SANDBOX_OPTION, verb } from "../command.ts";
+import { JSON_OPTION, parse, portNumber, repeated, SANDBOX_OPTION, verb, wholeNumber } from "../command.ts";
 import { report, warn } from "../output.ts";
 import { beforeSetup, sayRetry } from "../setup-steps.ts";
 import { problemLines } from "../status/findings.ts";
@@ -13,6 +13,7 @@ import { askWorker, type Choice, chooseFolders, runOnEach } from "../sync/pairin
 import { resolve } from "../sync/resolve.ts";
 import { addPairing } from "../sync/setup.ts";
 import { flip, include, uninstall } from "../sync/switches.ts";
+import { history, restore } from "../sync/trash.ts";
 
 interface SetupOptions {
   url: string;
@@ -69,6 +70,13 @@ export default function sync(args: string[]): Promise<void> {
   chosen(command, "resolve <path>", "show a conflict's two sides, and keep one")
     .addOption(new Option("--keep <side>", "the other goes to the trash").choices(["local", "remote"]))
     .action(resolve);
+  chosen(command, "history [path]", "list what sync has overwritten or deleted, on either side")
+    .option("-n, --lines <n>", "how many of the latest entries", wholeNumber(1, 1_000_000), 50)
+    .action(history);
+  chosen(command, "restore [path]", "bring back what sync has overwritten or deleted")
+    .option("--since <time>", "every path as it was that long ago, such as 10m")
+    .addOption(new Option("--id <id>", "one entry of the history").conflicts("since"))
+    .action(restore);
   chosen(command, "include [patterns...]", "show or add what syncs although it is ignored")
     .option("--remove", "take the patterns out again")
     .action(include);
@@ -106,7 +114,7 @@ function pairingId(text: string): string {
 
 async function setup(options: SetupOptions): Promise<void> {
   const hub = parseHubUrl(options.url);
-  await beforeSetup();
+  await beforeSetup(hub);
   const { sandboxId, url, folder } = await addPairing({ ...options, hub, code: options.pair, onRetry: sayRetry });
   if (!folder && !options.portsOnly) warn("That code is for ports alone, so no folder is synced.");
   await startAgent({ autostart: options.autostart });

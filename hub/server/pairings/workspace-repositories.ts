@@ -2,6 +2,7 @@ import path from "node:path";
 import { messageOf } from "../../../platform/errors.ts";
 import type { Log } from "../../../platform/log.ts";
 import { MAX_REPOSITORIES, type WorkspaceRepository } from "../../../protocol/pairing-contract.ts";
+import { DEFAULT_IGNORES } from "../../../replica/ignores.ts";
 import { HeadWatcher } from "./head-watcher.ts";
 import { LiveList } from "./live-list.ts";
 import { RepositoryFinder } from "./repository-finder.ts";
@@ -28,7 +29,7 @@ export class WorkspaceRepositories extends LiveList<WorkspaceRepository> {
     if (!root) return;
     this.finder = new RepositoryFinder({
       root,
-      isIgnored: (folder) => path.basename(folder) === "node_modules",
+      isIgnored: (folder) => DEFAULT_IGNORES.includes(path.basename(folder)),
       onRepository: (folder, present) => {
         this.heads.get(folder)?.close();
         this.heads.delete(folder);
