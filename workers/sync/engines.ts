@@ -2,4 +2,4 @@ import type { EngineName } from "../../state/sync.ts";
 import type { CreateEngine } from "./engine.ts";
 import { createNativeEngine } from "./native/native-engine.ts";
 
-export const ENGINES: Partial<Record<EngineName, CreateEngine>> = { native: createNativeEngine };
+export const ENGINES: Record<EngineName, CreateEngine> = { native: createNativeEngine };

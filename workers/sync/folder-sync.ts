@@ -61,9 +61,7 @@ export class FolderSync {
     const stateFolder = engineStatePath(folder);
     const paused = Boolean(switches.paused);
     mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
-    const create = ENGINES[folder.engine];
-    if (!create) throw new Error(`this build has no ${folder.engine} engine`);
-    const engine = create({
+    const engine = ENGINES[folder.engine]({
       hub: pairing,
       folder: folder.path,
       stateFolder,
