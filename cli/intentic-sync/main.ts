@@ -1,7 +1,6 @@
 // `intentic-sync`, as older intentic sandboxes call it: the sync verbs without their prefix, and a status that is the
 // sync report alone.
-import { hostname } from "node:os";
-import { build, loadBundle } from "../../platform/build.ts";
+import { loadBundle } from "../../platform/build.ts";
 import { printJson } from "../output.ts";
 import { gather, SECTIONS } from "../status/gather.ts";
 
@@ -9,18 +8,7 @@ const AGENT_VERBS = ["status", "version", "--version", "upgrade"];
 
 async function printReport(): Promise<void> {
   const { agent, statuses } = await gather();
-  const report = SECTIONS.sync.json(statuses.sync, agent) as { agent?: object };
-  printJson({
-    hostname: hostname(),
-    os: process.platform,
-    capturedAt: Date.now(),
-    pairings: [],
-    ports: [],
-    ...report,
-    agents: { sync: build.version },
-    watcher: report.agent ?? { running: agent.running, pid: agent.pid },
-    sandboxes: [],
-  });
+  printJson(SECTIONS.sync.json(statuses.sync, agent));
 }
 
 const words = process.argv.slice(2);

@@ -195,6 +195,7 @@ describe.each([
         ? { ...report, agents: {}, sandboxes: [], watcher: { running: expect.any(Boolean) } }
         : {
             running: laptop.pid("supervisor"),
+            sync: report,
             device: { links: [{ id: "pc", state: "open", scopes: { shell: "on" } }] },
           },
     );

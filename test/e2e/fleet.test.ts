@@ -81,3 +81,10 @@ test("a missing docker is named", async () => {
   await (await hub.mcp()).call("run_command", { command: "exit 127" });
   await expect(list()).rejects.toThrow("has no docker");
 });
+
+test("the worker prepares updates by itself", async () => {
+  const desktop = world.computer({ env: { TOWLINE_PREPARE_FIRST_MS: "50" } });
+  const standIns = new FleetStandIns(desktop.home).withDocker({ demo: "running" });
+  await hub.link(desktop, { name: "desktop", allow: "sandboxes" });
+  await expect.poll(() => standIns.calls()).toEqual(["ic sandbox prepare demo --auto"]);
+});
