@@ -26,6 +26,10 @@ test.skipIf(!chromiumPath || !findProgram("curl"))(
 
     publisher.publish(await publisher.build("1.1.0"));
     await panel.button("Check now").click();
+    await panel.sees(/1\.1\.0 is available.*towline device allow shell/);
+    expect(await panel.button("Upgrade to 1.1.0").count()).toBe(0);
+    await laptop.spawn(laptop.state("bin", "towline"), ["device", "allow", "shell"]).ended;
+    await panel.button("Check now").click();
     await panel.button("Upgrade to 1.1.0").click();
     expect((await hub.api.machine.list())[0].version).toMatch(/^1\.0\.0/);
     await panel.answer("Approve 1.1.0");

@@ -42,7 +42,7 @@ export function UpgradeNotice({ machine: { name, online } }: { machine: Machine 
             )
           }
         >
-          <strong>Towline {available} is available.</strong> Nothing is installed until you approve it.
+          <strong>Towline {available} is available.</strong> {problem ?? "Nothing is installed until you approve it."}
         </Notice>
       )}
     </>
@@ -71,7 +71,9 @@ export function UpgradeState({ name }: { name: string }) {
   return (
     <div class="row flush">
       <small class="row-text">
-        {offer.problem ?? (
+        {offer.problem && !offer.available ? (
+          offer.problem
+        ) : (
           <>
             {offer.available ? `${offer.available} is available` : "Up to date"}, checked <Time at={offer.checkedAt} />
           </>
