@@ -1,22 +1,16 @@
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
-import type { Browser } from "playwright-core";
-import { beforeAll, describe, expect, test } from "vitest";
-import { chromiumPath, DESKTOP, launchBrowser, loginLinkOf, Panel, PHONE } from "../harness/browser.ts";
-import { connectMcp, sharedWorld, testWorld } from "../harness/index.ts";
+import { describe, expect, test } from "vitest";
+import { chromiumPath, DESKTOP, loginLinkOf, PHONE, setupArguments, sharedBrowser } from "../harness/browser.ts";
+import { connectMcp, testWorld } from "../harness/index.ts";
 import { linkForSessions, PROMPT, startSession, untilState } from "../harness/sessions.ts";
 
 describe.skipIf(!chromiumPath)("the panel's pages in Chromium", () => {
-  const shared = sharedWorld();
-  let browser: Browser;
-
-  beforeAll(async () => {
-    browser = await launchBrowser(shared);
-  });
+  const open = sharedBrowser();
 
   async function setUp(device = DESKTOP) {
     const world = testWorld();
     const hub = await world.hub();
-    return { world, hub, laptop: world.computer(), panel: await Panel.open(world, browser, loginLinkOf(hub), device) };
+    return { world, hub, laptop: world.computer(), panel: await open(loginLinkOf(hub), device) };
   }
 
   test.each([
@@ -26,7 +20,7 @@ describe.skipIf(!chromiumPath)("the panel's pages in Chromium", () => {
     const { hub, laptop, panel } = await setUp(device);
     const isSound = async () => {
       expect(await panel.accessibilityFaults()).toEqual([]);
-      expect(await panel.page.evaluate("document.querySelector('main').scrollWidth <= innerWidth")).toBe(true);
+      expect(await panel.fitsItsWidth()).toBe(true);
     };
     await panel.button("Add machine").click();
     await panel.dialog.getByLabel("Name").fill("my laptop");
@@ -48,14 +42,7 @@ describe.skipIf(!chromiumPath)("the panel's pages in Chromium", () => {
       "-c",
       String.raw`printf '\033]9;May I deploy?\007'; read answer; exit 3`,
     );
-    await laptop.run(
-      ...command.split(" ").slice(1),
-      "--no-autostart",
-      "--allow",
-      "read,sessions",
-      "--root",
-      laptop.folder("work"),
-    );
+    await laptop.run(...setupArguments(command), "--allow", "read,sessions", "--root", laptop.folder("work"));
     await panel.answer("Open laptop");
     for (const text of ["Online", /B free/, "device running", "sessions running", "~/work", "bell"])
       await panel.sees(text);
@@ -131,7 +118,7 @@ describe.skipIf(!chromiumPath)("the panel's pages in Chromium", () => {
     await linkForSessions(hub, world.computer());
     const relay = await world.relay(hub.url);
     const id = await startSession(hub);
-    const panel = await (await Panel.open(world, browser, `${relay.url}/#token=${hub.token}`)).attach(id);
+    const panel = await (await open(`${relay.url}/#token=${hub.token}`)).attach(id);
     const banner = panel.page.getByText("The hub is out of reach");
 
     await hub.stop("SIGKILL");

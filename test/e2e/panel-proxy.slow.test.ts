@@ -1,9 +1,8 @@
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import type { Browser } from "playwright-core";
-import { beforeAll, describe, expect, test } from "vitest";
-import { chromiumPath, launchBrowser, loginLinkOf, Panel } from "../harness/browser.ts";
-import { findProgram, sharedWorld, testWorld, until } from "../harness/index.ts";
+import { describe, expect, test } from "vitest";
+import { chromiumPath, loginLinkOf, setupArguments, sharedBrowser } from "../harness/browser.ts";
+import { findProgram, testWorld, until } from "../harness/index.ts";
 import { mockServer } from "../harness/mock-server.ts";
 import { PROMPT, SHELL } from "../harness/sessions.ts";
 import type { World } from "../harness/world.ts";
@@ -48,12 +47,7 @@ async function behindNginx(world: World, upstreamPath: string) {
 }
 
 describe.skipIf(!chromiumPath || !nginx)("in Chromium, behind nginx", () => {
-  const shared = sharedWorld();
-  let browser: Browser;
-
-  beforeAll(async () => {
-    browser = await launchBrowser(shared);
-  });
+  const open = sharedBrowser();
 
   test.each([
     ["strips", "/"],
@@ -61,23 +55,13 @@ describe.skipIf(!chromiumPath || !nginx)("in Chromium, behind nginx", () => {
   ])("when it %s the sub-path, login, enrolment, deep links and an idle terminal work", async (_, upstreamPath) => {
     const world = testWorld();
     const { hub, origin } = await behindNginx(world, upstreamPath);
-    const panel = await Panel.open(world, browser, loginLinkOf(hub));
-    await panel.button("Add machine").click();
-    await panel.dialog.getByLabel("Name").fill("laptop");
-    await panel.answer("Continue");
-    const command = await panel.copyable("Command");
+    const panel = await open(loginLinkOf(hub));
+    const command = await panel.invite("laptop");
     expect(command).toContain(`--url ${origin}/agents `);
 
     const laptop = world.computer({ env: QUICK_PINGS });
     await laptop.run("kinds", "add", "shell", "--", ...SHELL);
-    await laptop.run(
-      ...command.split(" ").slice(1),
-      "--no-autostart",
-      "--allow",
-      "sessions",
-      "--root",
-      laptop.folder("work"),
-    );
+    await laptop.run(...setupArguments(command), "--allow", "sessions", "--root", laptop.folder("work"));
     await panel.answer("Open laptop");
     await panel.button("New session").click();
     await panel.answer("Start");

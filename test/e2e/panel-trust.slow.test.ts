@@ -140,7 +140,7 @@ describe.skipIf(!chromiumPath)("what the panel trusts, in Chromium", () => {
     const staysText = async (...texts: string[]) => {
       for (const text of texts) await panel.sees(text);
       expect(await panel.page.locator("b, img:not(.logo)").count()).toBe(0);
-      expect(await panel.page.evaluate("document.querySelector('main').scrollWidth <= innerWidth")).toBe(true);
+      expect(await panel.fitsItsWidth()).toBe(true);
     };
     await staysText(`name ${MARKUP}`, `title ${MARKUP}`, `work/${MARKUP}`);
     await panel.visit("Machines");

@@ -11,10 +11,7 @@ test.skipIf(!chromiumPath || !findProgram("curl"))(
     publisher.publish(await publisher.build("1.0.0"));
     const [hub, browser] = await Promise.all([publisher.hub(), launchBrowser(world)]);
     const panel = await Panel.open(world, browser, loginLinkOf(hub));
-    await panel.button("Add machine").click();
-    await panel.dialog.getByLabel("Name").fill("laptop");
-    await panel.answer("Continue");
-    const oneLiner = await panel.copyable("Command");
+    const oneLiner = await panel.invite("laptop");
     await panel.dialog.getByRole("radio", { name: "Windows" }).check();
     await panel.sees("install.ps1", panel.dialog);
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 import type { TestHub } from "./hub.ts";
-import { findProgram, until } from "./wait.ts";
+import { findProgram, sharedWorld, testWorld, until } from "./index.ts";
 import type { World } from "./world.ts";
 
 /** A test that needs a browser says "in Chromium" in its name, and is skipped without one. */
@@ -20,6 +20,21 @@ export async function launchBrowser(world: World): Promise<Browser> {
   });
   world.defer(() => browser.close());
   return browser;
+}
+
+/** One browser for the tests of a file. The result opens a link in a profile that ends with the running test. */
+export function sharedBrowser(): (link: string, device?: BrowserContextOptions) => Promise<Panel> {
+  const world = sharedWorld();
+  let browser: Promise<Browser> | undefined;
+  return async (link, device) => {
+    browser ??= launchBrowser(world);
+    return Panel.open(testWorld(), await browser, link, device);
+  };
+}
+
+/** The arguments of a `towline … setup` command that the panel showed, for a computer with no login entry. */
+export function setupArguments(command: string): string[] {
+  return [...command.split(" ").slice(1), "--no-autostart"];
 }
 
 export function loginLinkOf(hub: TestHub): string {
@@ -69,6 +84,19 @@ export class Panel {
   async visit(name: string): Promise<void> {
     await this.page.getByRole("navigation", { name: "Pages" }).getByRole("link", { name }).click();
     await this.page.getByRole("heading", { name, level: 1 }).waitFor();
+  }
+
+  /** Goes through Add machine, and gives its command. */
+  async invite(name: string): Promise<string> {
+    await this.button("Add machine").click();
+    await this.dialog.getByLabel("Name").fill(name);
+    await this.answer("Continue");
+    return this.copyable("Command");
+  }
+
+  /** Whether the page can be read without scrolling sideways. */
+  fitsItsWidth(): Promise<boolean> {
+    return this.page.getByRole("main").evaluate((main) => main.scrollWidth <= main.clientWidth);
   }
 
   /** Opens a session's terminal by its deep link, and waits until it is attached. */

@@ -83,6 +83,7 @@ export class StubModel {
     writeFileSync(computer.path(".profile"), profile.join(""), { flag: "a" });
     const settings = {
       hasCompletedOnboarding: true,
+      hasSeenAutoDefaultNudge: true,
       theme: "dark",
       customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
       projects: Object.fromEntries(folders.map((folder) => [folder, { hasTrustDialogAccepted: true }])),

@@ -18,6 +18,7 @@ const FAMILY_ICONS = new Map<string | undefined, IconName>([
   ["sync", "sync"],
   ["token", "key"],
   ["upgrade", "download"],
+  ["workspace", "folder"],
 ]);
 
 /** An action that is not here is shown by its name. */
@@ -34,7 +35,6 @@ const PHRASES = new Map([
   ["session.stopped", "stopped"],
   ["sync.autoheal", "changed autoheal for"],
   ["sync.clean", "cleared build output on"],
-  ["sync.confirm", "confirmed deletions from"],
   ["sync.enrolled", "was paired"],
   ["sync.flush", "flushed sync with"],
   ["sync.ignore", "ignored a port on"],
@@ -50,6 +50,8 @@ const PHRASES = new Map([
   ["upgrade.approved", "approved an upgrade of"],
   ["upgrade.done", "finished the upgrade of"],
   ["upgrade.failed", "could not upgrade"],
+  ["workspace.confirmed", "confirmed"],
+  ["workspace.restored", "restored"],
 ]);
 
 export function ActivityPage() {

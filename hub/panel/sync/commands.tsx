@@ -66,6 +66,7 @@ export function PairingSwitch({ kind, pairings }: { kind: SyncSwitch; pairings: 
         type="button"
         class="switch"
         role="switch"
+        title={kind.meaning}
         aria-checked={isOn}
         disabled={movable(!isOn).length === 0}
         onClick={() => turn(!isOn)}

@@ -1,7 +1,11 @@
 import type { HubPairing } from "../../../protocol/api/sync.ts";
 import type { Conflict, Hold, Progress } from "../../../protocol/sync-files.ts";
+import { api, useIsOwner } from "../data/connection.ts";
+import { Button } from "../ui/button.tsx";
+import { confirmThen } from "../ui/dialog.tsx";
 import { count, formatBytes } from "../ui/format.ts";
 import { Gauge, Notice } from "../ui/parts.tsx";
+import { toast } from "../ui/toast.tsx";
 import { CommandButton } from "./commands.tsx";
 import { conflictCount } from "./pairing-state.ts";
 
@@ -69,10 +73,25 @@ function HeldDeletions({
   hold: Hold;
 }) {
   const places = { local: `on ${pairing.machine}`, remote: "in the workspace" };
+  const isOwner = useIsOwner();
+  const confirm = (): void =>
+    confirmThen(
+      `Delete ${count(files, "file")} in the workspace?`,
+      `They are already gone ${places.local}. They move to the workspace's trash, from which they can be restored.`,
+      "Delete them",
+      async () => toast(`Moved ${count((await api().workspace.confirm()).files, "file")} to the workspace's trash.`),
+    );
   const actions = (
-    <CommandButton pairing={pairing} command={{ verb: "refill" }}>
-      Bring them back
-    </CommandButton>
+    <>
+      <CommandButton pairing={pairing} command={{ verb: "refill" }}>
+        Bring them back
+      </CommandButton>
+      {side === "remote" && isOwner && (
+        <Button disabled={!pairing.controllable} onClick={confirm}>
+          Confirm deletion
+        </Button>
+      )}
+    </>
   );
   return (
     <Notice tone="warn" actions={actions}>

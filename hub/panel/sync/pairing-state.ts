@@ -34,6 +34,7 @@ export function pairingLook(pairing: HubPairing): { tone: Tone; label: string } 
 
 export interface SyncSwitch {
   name: string;
+  meaning: string;
   appliesTo(pairing: HubPairing): boolean;
   /** Who switched it off, if it is off. Only the machine can undo its own choice. */
   offBy(pairing: HubPairing): Setter | undefined;
@@ -47,6 +48,7 @@ const syncsFiles = ({ mode }: HubPairing): boolean => mode === "sync";
 export const SWITCHES: SyncSwitch[] = [
   {
     name: "File syncing",
+    meaning: "Keeps the folder and the workspace the same.",
     appliesTo: syncsFiles,
     offBy: ({ report }) => report?.switches?.paused ?? (report?.paused ? "machine" : undefined),
     command: (on) => ({ verb: on ? "resume" : "pause" }),
@@ -54,6 +56,7 @@ export const SWITCHES: SyncSwitch[] = [
   },
   {
     name: "Port mirroring",
+    meaning: "Opens the workspace's servers on that computer's localhost.",
     appliesTo: () => true,
     offBy: ({ report }) => report?.switches?.mirrorOff ?? (report?.mirroring === "off" ? "machine" : undefined),
     command: (on) => ({ verb: "mirror", on }),
@@ -61,6 +64,7 @@ export const SWITCHES: SyncSwitch[] = [
   },
   {
     name: "Autoheal",
+    meaning: "Clears build output when nothing else keeps a deleted folder.",
     appliesTo: (pairing) => syncsFiles(pairing) && pairing.report?.switches !== undefined,
     offBy: ({ report }) => report?.switches?.autohealOff,
     command: (on) => ({ verb: "autoheal", on }),

@@ -65,7 +65,7 @@ function PairingCard({ pairing }: { pairing: HubPairing }) {
           <Icon name={mode === "sync" ? "folder" : "plug"} />
         </span>
         <div class="row-text">
-          <strong class="clip">{title}</strong>
+          <strong>{title}</strong>
           <small>
             {files ? (
               count(files.files, "file")
