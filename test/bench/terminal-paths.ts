@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { WebSocket } from "ws";
 import { TerminalViewer } from "../../protocol/terminal-viewer.ts";
 import { linkForSessions, SHELL, startSession } from "../harness/sessions.ts";
+import { startSshd } from "../harness/sshd.ts";
 import { findProgram, until } from "../harness/wait.ts";
 import type { World } from "../harness/world.ts";
-import { startSshd } from "./ssh-server.ts";
 
 export const SIZE = { cols: 120, rows: 40 };
 
@@ -50,7 +50,7 @@ export async function towlinePath(world: World) {
 export async function peerPaths(world: World): Promise<Record<string, Path | undefined>> {
   const computer = world.computer();
   const [ttyd, tmux] = ["ttyd", "tmux"].map(findProgram);
-  const sshd = findProgram("sshd") && findProgram("ssh") ? await startSshd(world) : undefined;
+  const sshd = await startSshd(computer);
   let servers = 0;
   const inTmux = () => [
     tmux,
@@ -94,7 +94,9 @@ export async function peerPaths(world: World): Promise<Record<string, Path | und
       const line = `stty cols ${SIZE.cols} rows ${SIZE.rows}; exec ${command()
         .map((word) => `'${word}'`)
         .join(" ")}`;
-      const client = computer.spawn("ssh", ["-tt", ...sshd.sshArguments, line], { env: { TERM: "xterm-256color" } });
+      const client = computer.spawn("ssh", ["-tt", "-F", sshd.config, sshd.host, line], {
+        env: { TERM: "xterm-256color" },
+      });
       client.stdout.removeAllListeners("data").setEncoding("latin1");
       client.stdout.on("data", (text: string) => deliver(Buffer.from(text, "latin1")));
       return {
