@@ -61,6 +61,8 @@ export const fileSyncStatusSchema = z.object({
   /** Present while a transfer runs. */
   progress: progressSchema.optional(),
   conflicts: z.array(conflictSchema),
+  /** Conflicts beyond those listed, where the engine lists only the first few. */
+  unlistedConflicts: z.number().optional(),
   problems: z.array(fileProblemSchema),
   holds: z.array(holdSchema),
   /** The one-way backup of the workspace's state folder, where the workspace has one. */

@@ -29,7 +29,7 @@ export function clearResidue(root: string, folder: string, ignores: Ignores, tra
       if (!ignores.matches(path, child.isDirectory())) {
         if (!child.isDirectory()) throw new Stale();
         folders.push(path);
-      } else if (REBUILDABLE_NAMES.includes(child.name)) output.push([path, measure(root, path)]);
+      } else if (REBUILDABLE_NAMES.includes(child.name)) output.push([path, measureOutput(root, path)]);
       else throw notRebuildable(path);
     }
   }
@@ -40,12 +40,13 @@ export function clearResidue(root: string, folder: string, ignores: Ignores, tra
   for (const emptied of folders.reverse()) rmdirSync(onDisk(root, emptied));
 }
 
-function measure(root: string, path: string): number {
+/** The size of a piece of build output. It throws on finding a repository or a secret. */
+export function measureOutput(root: string, path: string): number {
   const stats = lstatSync(onDisk(root, path));
   if (!stats.isDirectory()) return stats.size;
   return readdirSync(onDisk(root, path)).reduce((size, name) => {
     if (isGitFolderName(name) || SECRET_NAMES.includes(name)) throw notRebuildable(childPath(path, name));
-    return size + measure(root, childPath(path, name));
+    return size + measureOutput(root, childPath(path, name));
   }, 0);
 }
 

@@ -6,7 +6,7 @@ import { codeOf, unlessMissing } from "../platform/errors.ts";
 import type { Trashed } from "../protocol/sync-files.ts";
 import { stampOf } from "./disk/content.ts";
 import { Stale } from "./disk/failure.ts";
-import { copyExactly, discard, lstatIfThere } from "./disk/staging.ts";
+import { copyExactly, discard, isSameVersion, lstatIfThere, moveIntoVacancy } from "./disk/staging.ts";
 import { childPath, isAtOrUnder } from "./relative-path.ts";
 
 export const RETENTION =
@@ -49,7 +49,10 @@ export class Trash {
     if (stats.isDirectory() || stats.nlink === 1) {
       try {
         renameSync(file, kept);
-        return;
+        if (stats.isDirectory() || isSameVersion(lstatIfThere(kept), stats)) return;
+        // It was saved in the moment since it was checked, and an edit beats a delete.
+        moveIntoVacancy(kept, file);
+        throw new Stale();
       } catch (error) {
         if (codeOf(error) !== "EXDEV") throw error;
       }

@@ -23,6 +23,7 @@ import { Parents } from "./parents.ts";
 import {
   discard,
   freshMark,
+  isSameVersion,
   lstatIfThere,
   moveIntoVacancy,
   moveOver,
@@ -195,8 +196,7 @@ class Applier {
   private replace(step: Step, source: string, target: string, stats: Stats, rename = moveOver): void {
     const kept = this.trash.keep(target, step.path, step.reason ?? "overwritten", stats);
     try {
-      const now = lstatIfThere(target);
-      if (now?.ino !== stats.ino || now.mtimeMs !== stats.mtimeMs || now.size !== stats.size) throw new Stale();
+      if (!isSameVersion(lstatIfThere(target), stats)) throw new Stale();
       rename(source, target);
     } catch (error) {
       discard(kept);

@@ -45,6 +45,10 @@ export const stagedName = ({ staging }: Place): string => `${staging}${path.sep}
 
 export const lstatIfThere = (file: string): Stats | undefined => lstatSync(file, { throwIfNoEntry: false });
 
+/** Unlike a stamp, this survives a rename or a new hard link. */
+export const isSameVersion = (now: Stats | undefined, before: Stats): boolean =>
+  now?.ino === before.ino && now.mtimeMs === before.mtimeMs && now.size === before.size;
+
 /** An mtime of now that the file system's own clock will not give again, so that any later write shows in the stamp. */
 export const freshMark = (): number => Date.now() - 0.5;
 

@@ -93,13 +93,17 @@ export class FolderSync {
     this.step();
   }
 
-  get state(): FileSyncStatus["state"] {
-    if (!this.remote || this.fault) return "disconnected";
+  get isRunning(): boolean {
+    return this.session !== undefined;
+  }
+
+  private get state(): FileSyncStatus["state"] {
+    if (!this.remote) return "disconnected";
+    if (this.fault) return "watching";
     return !this.session ? "scanning" : this.session.isWorking ? "syncing" : "watching";
   }
 
   status(): FileSyncStatus {
-    const { remote, fault } = this;
     const notices = SIDES.flatMap((side) => {
       const message = this[side]?.notice;
       return message ? [{ side, path: "", message }] : [];
@@ -107,7 +111,7 @@ export class FolderSync {
     const status = this.findings();
     return {
       ...status,
-      detail: remote ? fault?.message : this.ending,
+      detail: this.remote ? undefined : this.ending,
       problems: [...status.problems, ...notices],
     };
   }

@@ -155,7 +155,7 @@ class NativeEngine implements SyncEngine {
 
   /** The backup runs while the workspace has a state folder that the two-way sync leaves alone. */
   private followStateFolder(): void {
-    if (this.paused || !["syncing", "watching"].includes(this.files.sync.state)) return;
+    if (this.paused || !this.files.sync.isRunning) return;
     const wanted = isIgnored(this.files.sync.remote?.tree.get(WORKSPACE_STATE));
     if (wanted === (this.backup !== undefined)) return;
     this.switching = Promise.all([this.switching, this.backup?.stop()]);
