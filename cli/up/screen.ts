@@ -2,9 +2,10 @@ import { accessSync, constants } from "node:fs";
 import path from "node:path";
 import { shellWord } from "../../platform/text.ts";
 import type { Invitation } from "../../protocol/api/machines.ts";
+import type { McpEndpoint } from "../../protocol/mcp-config.ts";
 import type { Grant } from "../../protocol/scopes.ts";
 import { describeCeiling } from "../device/ceiling.ts";
-import { type McpEndpoint, mcpConfigLines } from "../hub/mcp-config.ts";
+import { mcpConfigLines } from "../hub/mcp-config.ts";
 import { table } from "../output.ts";
 
 export interface UpResult extends Grant {

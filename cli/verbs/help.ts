@@ -22,6 +22,7 @@ const GROUPS: Record<string, [string, string][]> = {
   ],
   "The hub": [
     ["hub", "serve; pair, list and revoke machines; MCP configuration; tokens"],
+    ["workspace", "undo what sync did to the workspace; confirm a held deletion"],
     ["session", "start, watch and stop agents on linked machines"],
   ],
 };

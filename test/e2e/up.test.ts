@@ -35,6 +35,7 @@ describe("an unprivileged user's `towline up`, on a real source tree", () => {
       "@modelcontextprotocol/sdk/dist/cjs",
       "@xterm/xterm/src",
       "@types/node",
+      "hono/dist",
     ]) {
       const target = path.join(workspace, source.replace(/\W/g, "-"));
       execFileSync("sh", [
