@@ -46,7 +46,14 @@ test("by default the hub listens on loopback alone", () => {
 test("every route but the listed public ones needs a token", async () => {
   const routes = await (await fetch(`${hub.url}/system/routes`, { headers: bearer(hub.token) })).json();
   const open = routes.filter(({ access }) => access === "public").map(({ method, path }) => `${method} ${path}`);
-  expect(open.toSorted()).toEqual(["GET /health", "POST /system/hosts/enroll", "WS /system/hosts/connect"]);
+  expect(open.toSorted()).toEqual([
+    "GET /",
+    "GET /health",
+    "GET /panel/:file",
+    "POST /system/authorized-key",
+    "POST /system/hosts/enroll",
+    "WS /system/hosts/connect",
+  ]);
   for (const { method, path } of routes.filter(({ access }) => access !== "public")) {
     const target = path.replace(/:\w+|\*/g, "x");
     for (const headers of [{}, bearer("tow_wrong")]) {
