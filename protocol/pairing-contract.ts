@@ -51,6 +51,8 @@ export type WorkspacePort = z.infer<typeof workspacePortSchema>;
 const workspaceRepositorySchema = z.object({
   /** Relative to the workspace, with `/` between names; empty for the workspace itself. */
   path: z.string().max(4096),
+  /** Changes when another repository takes that path, as in a workspace that was made afresh. */
+  identity: z.string().max(128).optional(),
   /** Absent while HEAD is detached. */
   branch: z.string().max(1024).optional(),
   commit: z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/),

@@ -153,6 +153,19 @@ describe.skipIf(!findProgram("git"))("commits (needs git)", () => {
     }
   });
 
+  test("survive a repository that is cloned afresh without them", async () => {
+    const origin = hub.computer.folder("origin");
+    git(origin, "init");
+    commit(origin, { "a.txt": "pushed" });
+    git(there(), "clone", origin, "cloned");
+    const unpushed = commit(there("cloned"), { "a.txt": "unpushed" });
+    await arrives("cloned", unpushed);
+    rmSync(there("cloned"), { recursive: true });
+    git(there(), "clone", origin, "cloned");
+    await until(async () => /git cloned: NOT following main .*has commits here/.test(await laptop.run("status")));
+    expect(git(here("cloned"), "rev-parse", "HEAD")).toBe(unpushed);
+  });
+
   test("wait behind a local commit, which status explains", async () => {
     const mine = commit(here("apps/web"), { "mine.txt": "mine" });
     commit(there("apps/web"), { "b.txt": "theirs" });

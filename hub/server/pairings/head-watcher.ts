@@ -1,4 +1,4 @@
-import { existsSync, type FSWatcher, watch } from "node:fs";
+import { existsSync, type FSWatcher, statSync, watch } from "node:fs";
 import path from "node:path";
 import { tryGit } from "../../../platform/git.ts";
 import type { WorkspaceRepository } from "../../../protocol/pairing-contract.ts";
@@ -95,7 +95,13 @@ async function readHead(folder: string): Promise<{ head?: Head; folders: string[
   const refs = path.join(common, "refs", "heads", path.dirname(branch ?? "."));
   const folders = [own, refs, path.join(own, "reftable"), path.join(common, "reftable")];
   return {
-    head: commit ? { branch, commit } : undefined,
+    head: commit ? { identity: identityOf(path.resolve(folder, common)), branch, commit } : undefined,
     folders: [...new Set(folders.map((name) => path.resolve(folder, name)))].filter((name) => existsSync(name)),
   };
+}
+
+function identityOf(gitFolder: string): string {
+  const { ino, birthtimeMs, ctimeMs } = statSync(gitFolder);
+  // A system that keeps no birth time gives the time of the last change in its place.
+  return `${ino}-${birthtimeMs === ctimeMs ? 0 : birthtimeMs}`;
 }

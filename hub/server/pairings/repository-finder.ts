@@ -1,4 +1,4 @@
-import { type FSWatcher, readdirSync, watch } from "node:fs";
+import { type FSWatcher, lstatSync, readdirSync, watch } from "node:fs";
 import path from "node:path";
 import { MAX_REPOSITORY_DEPTH } from "../../../protocol/pairing-contract.ts";
 
@@ -91,6 +91,9 @@ export class RepositoryFinder {
     // What has that name now may be another folder than the one being watched.
     if (name === ".git") this.mark(relative, folder, false);
     else this.forgetChild(relative, name);
+    // Saving a file must not cost a listing of its folder, which may be large.
+    if (this.pending.has(relative) || (name !== ".git" && !isFolder(path.join(this.options.root, relative, name))))
+      return;
     this.listSoon(relative, SETTLE_MS);
   }
 
@@ -113,5 +116,13 @@ export class RepositoryFinder {
     folder.watcher?.close();
     this.folders.delete(relative);
     this.mark(relative, folder, false);
+  }
+}
+
+function isFolder(file: string): boolean {
+  try {
+    return lstatSync(file, { throwIfNoEntry: false })?.isDirectory() ?? false;
+  } catch {
+    return false;
   }
 }

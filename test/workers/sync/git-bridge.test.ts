@@ -82,6 +82,14 @@ describe.skipIf(!findProgram("git"))("the git bridge (needs git)", () => {
     expect(git(local, "rev-parse", "topic")).toBe(mine);
   });
 
+  test("lets no repository that has replaced the workspace's rewind its commits", async () => {
+    const { remote, first, announce, head } = bridged();
+    const second = commit(remote, { "a.txt": "two" });
+    await announce({ identity: "original" });
+    expect(await announce({ identity: "cloned afresh", commit: first })).toContain("main has commits here");
+    expect(head()).toBe(second);
+  });
+
   test("waits for a missing folder, a detached HEAD on either side, and an unfinished merge", async () => {
     const { remote, local, first, announce } = bridged();
     expect(await announce({ path: "later" })).toContain("not here yet");

@@ -96,13 +96,14 @@ export class GitBridge {
     return last.stamp !== this.stampOf(relative) || (last.retry !== undefined && performance.now() >= last.retry.at);
   }
 
-  private async attempt({ path: relative, branch, commit }: WorkspaceRepository, last?: Attempt): Promise<Attempt> {
+  private async attempt(repository: WorkspaceRepository, last?: Attempt): Promise<Attempt> {
+    const { path: relative, identity, branch, commit } = repository;
     const report = { path: relative, branch: branch ?? "", commit };
     const stamp = this.stampOf(relative);
     try {
       if (branch === undefined) throw new Refusal(DETACHED);
       const clone = await Clone.open(this.options.folder, relative, commit, this.stopped.signal);
-      await followWorkspace(clone, { branch, commit }, (local) => this.options.uploadPack(relative, local));
+      await followWorkspace(clone, { identity, branch, commit }, (local) => this.options.uploadPack(relative, local));
       return { report, stamp };
     } catch (error) {
       const refused = { ...report, refusal: messageOf(error) };

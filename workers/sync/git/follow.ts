@@ -9,12 +9,16 @@ const WORKSPACE_REF = "refs/remotes/workspace/HEAD";
 const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply"];
 const REFLOG = ["-m", "towline: follow the workspace"];
 
-/** The last commit that the workspace had on a branch here. A hash, since `a` and `a/b` cannot both be refs. */
-const markerOf = (ref: string): string => `refs/towline/bridged/${sha256(ref).slice(0, 24)}`;
+/**
+ * The last commit that this very repository had on a branch here. One that has taken its place has no markers, so it
+ * cannot rewind commits of which the clone may hold the last copy.
+ */
+const markerOf = (identity: string, ref: string): string =>
+  `refs/towline/bridged/${sha256(`${identity} ${ref}`).slice(0, 24)}`;
 
 export async function followWorkspace(
   clone: Clone,
-  { branch, commit }: { branch: string; commit: string },
+  { identity = "", branch, commit }: { identity?: string; branch: string; commit: string },
   uploadPack: (local: Socket) => Promise<void>,
 ): Promise<void> {
   const target = `refs/heads/${branch}`;
@@ -37,22 +41,22 @@ export async function followWorkspace(
   const tips = new Map(listed.split("\n").map((line) => line.split(" ") as [string, string]));
 
   if (current !== target || tips.get(target) !== commit) {
-    for (const ref of new Set([current, target])) await refuseOwnCommits(clone, ref, tips, commit);
+    // A tip that the bridge itself put there is the workspace's, so an amend or a reset there is followed.
+    const mayBeOwn = (ref: string): boolean => tips.has(ref) && tips.get(ref) !== tips.get(markerOf(identity, ref));
+    for (const ref of new Set([current, target])) if (mayBeOwn(ref)) await refuseOwnCommits(clone, ref, commit);
     if (current !== target) await refuseCheckedOut(clone, target);
     await moveIndex(clone, tips.get(current), commit);
     // The old value makes this fail, rather than lose a commit that was made here just now.
-    await clone.run(["update-ref", ...REFLOG, target, commit, tips.get(target) ?? ""]);
+    await clone.run(["update-ref", "--create-reflog", ...REFLOG, target, commit, tips.get(target) ?? ""]);
     if (current !== target) await clone.run(["symbolic-ref", ...REFLOG, "HEAD", target]);
   }
-  if (tips.get(markerOf(target)) !== commit) await clone.run(["update-ref", markerOf(target), commit]);
+  const marker = markerOf(identity, target);
+  if (tips.get(marker) !== commit) await clone.run(["update-ref", marker, commit]);
 }
 
-/** A tip that the bridge itself put there is the workspace's, so an amend or a reset there is followed. */
-async function refuseOwnCommits(clone: Clone, ref: string, tips: Map<string, string>, commit: string): Promise<void> {
-  const tip = tips.get(ref);
-  if (!tip || tip === tips.get(markerOf(ref)) || (await clone.try("merge-base", "--is-ancestor", tip, commit)).ok)
-    return;
-  throw new Refusal(`${ref.replace("refs/heads/", "")} has commits here that the workspace lacks`);
+async function refuseOwnCommits(clone: Clone, ref: string, commit: string): Promise<void> {
+  if (!(await clone.try("merge-base", "--is-ancestor", ref, commit)).ok)
+    throw new Refusal(`${ref.replace("refs/heads/", "")} has commits here that the workspace lacks`);
 }
 
 async function refuseCheckedOut(clone: Clone, target: string): Promise<void> {
