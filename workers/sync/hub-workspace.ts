@@ -72,6 +72,8 @@ export class HubWorkspace implements Workspace {
   private async carry(path: string, local: Socket): Promise<void> {
     const { route, headers } = this;
     if (!route) throw new Error("the hub is not connected");
-    carryStream(await openSocket(route, path, { ...BYTE_STREAM_OPTIONS, headers }), local);
+    // Masks guard against proxies that misread frames, and plain HTTP is only ever loopback. A mask of zeros is free.
+    const generateMask = route.url.startsWith("http:") ? (mask: Buffer) => void mask.fill(0) : undefined;
+    carryStream(await openSocket(route, path, { ...BYTE_STREAM_OPTIONS, headers, generateMask }), local);
   }
 }
