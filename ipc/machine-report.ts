@@ -44,7 +44,7 @@ function pairingReport({ ports: _, ...status }: PairingStatus): PairingReport {
     mutagenStatus: files?.holds.length ? "halted-on-root-emptied" : MUTAGEN_STATUS[files?.state ?? "disconnected"],
     backupStatus: files?.backup && (files.backup === "copying" ? "transitioning" : "watching"),
     paused: Boolean(switches.paused),
-    conflicts: files?.conflicts.length,
+    conflicts: files && files.conflicts.length + (files.unlistedConflicts ?? 0),
     conflictedPaths: files?.conflicts.slice(0, MAX_CONFLICTED_PATHS).map(conflictReport),
   };
 }

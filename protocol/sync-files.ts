@@ -37,6 +37,8 @@ export const holdSchema = z.object({
   totalFiles: z.number(),
   /** The first few paths. */
   examples: z.array(z.string()),
+  /** Set where the machine confirms for the workspace too, as under Mutagen. */
+  byMachine: z.boolean().optional(),
 });
 export type Hold = z.infer<typeof holdSchema>;
 

@@ -5,7 +5,7 @@ import { hubAccessSchema } from "../protocol/enrolment.ts";
 import { switchesSchema } from "../protocol/sync-report.ts";
 import { StateFile } from "./state-file.ts";
 
-export const ENGINE_NAMES = ["native"] as const;
+export const ENGINE_NAMES = ["native", "mutagen"] as const;
 export type EngineName = (typeof ENGINE_NAMES)[number];
 
 const syncedFolderSchema = z.looseObject({

@@ -49,10 +49,11 @@ function connectionProblems({ connection, files, sandboxUrl, localDir }: Pairing
   ];
 }
 
-function fileProblems({ holds, conflicts, problems }: FileSyncStatus, folder: string, command: Command): Problem[] {
-  const found = holds.map(({ side, reason, files, totalFiles, examples }): Problem => {
+function fileProblems(status: FileSyncStatus, folder: string, command: Command): Problem[] {
+  const { holds, conflicts, unlistedConflicts, problems } = status;
+  const found = holds.map(({ side, reason, files, totalFiles, examples, byMachine }): Problem => {
     const [loser, other] = side === "local" ? [folder, "the workspace"] : ["the workspace", folder];
-    const confirm = side === "local" ? command("confirm") : "towline workspace confirm (on the hub)";
+    const confirm = side === "local" || byMachine ? command("confirm") : "towline workspace confirm (on the hub)";
     return {
       message: `Deleting ${files} of ${plural(totalFiles, "file")} in ${loser} is held, because ${other} ${CAUSES[reason]} (${examples.slice(0, 3).join(", ")}).`,
       remedy: `To delete them: ${confirm}. To copy them back to ${other}: ${command("refill")}`,
@@ -68,6 +69,11 @@ function fileProblems({ holds, conflicts, problems }: FileSyncStatus, folder: st
     found.push({
       message: `${folder} has ${plural(conflicts.length - leftovers, "conflict")}; both sides keep their own copy.`,
       remedy: `See both with "${command("resolve PATH")}", and choose with --keep local or --keep remote.`,
+    });
+  if (unlistedConflicts)
+    found.push({
+      message: `${folder} has ${plural(unlistedConflicts, "more conflict")}: Mutagen lists only ten at a time.`,
+      remedy: "Resolve those that are listed, and the next ones show.",
     });
   for (const { side, path, message } of problems.slice(0, MAX_FILE_PROBLEMS))
     found.push({

@@ -51,14 +51,15 @@ function pairingLines(pairing: PairingStatus): string[] {
 
 const byHub = (setter: string): string => (setter === "hub" ? " (by the hub)" : "");
 
-export function describeFiles({ state, files, progress, conflicts, problems, holds }: FileSyncStatus): string {
+export function describeFiles(status: FileSyncStatus): string {
+  const { state, files, progress, conflicts, unlistedConflicts = 0, problems, holds } = status;
   if (state === "paused") return "PAUSED";
   if (state === "disconnected") return "NOT syncing";
   if (state !== "watching")
     return progress ? `${state}, ${progress.files} of ${plural(progress.totalFiles, "file")}` : state;
   const troubles = [
     holds.length > 0 && "deletions HELD",
-    conflicts.length > 0 && plural(conflicts.length, "conflict"),
+    conflicts.length > 0 && plural(conflicts.length + unlistedConflicts, "conflict"),
     problems.length > 0 && plural(problems.length, "problem"),
   ].filter(Boolean);
   return `${troubles.join(", ") || "in sync"}, ${plural(files, "file")}`;

@@ -41,7 +41,7 @@ export function addPairing(request: PairingRequest): Promise<Pairing> {
 }
 
 async function enrolAndStore(request: PairingRequest): Promise<Pairing> {
-  const { hub, portsOnly, engine = "native" } = request;
+  const { hub, portsOnly } = request;
   const { pairings } = syncState.require();
   const sandboxId = request.sandboxId ?? pairings.find(({ url }) => url === hub.url)?.sandboxId ?? sandboxIdOf(hub.url);
   const isSameHub = (other: Pairing): boolean => other.sandboxId === sandboxId || other.url === hub.url;
@@ -53,12 +53,13 @@ async function enrolAndStore(request: PairingRequest): Promise<Pairing> {
   const key = `${await sshPublicKey()} ${machineName(hub)}`;
   const place = dir === undefined ? undefined : { path: dir, mounts: namespaceId("mnt") };
   const { access, mode } = await enrolPairing(request, { key, portsOnly, folder: place }, Boolean(request.takeover));
-  if (!access.towline) {
+  const engine = request.engine ?? (access.towline ? (earlier?.folder?.engine ?? "native") : "mutagen");
+  if (!access.towline && engine === "native") {
     await revokeOwnPairing(access);
-    throw new Error(`${hub.url} is not a Towline hub, and the ${engine} engine needs one.`);
+    throw new Error(`${hub.url} is not a Towline hub, and the native engine needs one. Pair again without --engine.`);
   }
 
-  const hubId = access.towline.id;
+  const hubId = access.towline?.id ?? hub.url;
   const pairing: Pairing = { ...access, sandboxId, switches: { ignoredPorts: {} } };
   if (mode === "sync" && dir !== undefined) {
     mkdirSync(dir, { recursive: true });

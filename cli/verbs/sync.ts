@@ -9,6 +9,7 @@ import { beforeSetup, sayRetry } from "../setup-steps.ts";
 import { problemLines } from "../status/findings.ts";
 import { syncSection } from "../status/sync.ts";
 import { watchFirstSync } from "../sync/first-sync.ts";
+import { fetchMutagen } from "../sync/mutagen.ts";
 import { askWorker, type Choice, chooseFolders, runOnEach } from "../sync/pairings.ts";
 import { resolve } from "../sync/resolve.ts";
 import { addPairing } from "../sync/setup.ts";
@@ -117,8 +118,11 @@ async function setup(options: SetupOptions): Promise<void> {
   await beforeSetup(hub);
   const { sandboxId, url, folder } = await addPairing({ ...options, hub, code: options.pair, onRetry: sayRetry });
   if (!folder && !options.portsOnly) warn("That code is for ports alone, so no folder is synced.");
+  // Ports and commits need no Mutagen, so the agent starts even when none can be had.
+  const missing = folder?.engine === "mutagen" ? await fetchMutagen(options) : undefined;
   await startAgent({ autostart: options.autostart });
   await applyState("sync");
+  if (missing) throw new Error(`Paired with ${sandboxId}, but not syncing files: ${missing} Then run: towline restart`);
   const status = await watchFirstSync(sandboxId, { quiet: options.json, wait: options.wait });
   const section = { pairings: [status], problems: [] };
   const [pairing] = machineReport([status], { running: true }).pairings;

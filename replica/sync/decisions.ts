@@ -66,11 +66,11 @@ export async function clean(session: Session): Promise<string[]> {
   return paths.filter((path) => local.tree.get(path) === remote.tree.get(path));
 }
 
-export function describeHold({ side, files, totalFiles }: Hold): string {
+export function describeHold({ side, files, totalFiles, byMachine }: Hold): string {
   const [where, command] =
     side === "local"
       ? ["this machine", "towline sync confirm"]
-      : ["the workspace", "towline workspace confirm (on the hub)"];
+      : ["the workspace", byMachine ? "towline sync confirm" : "towline workspace confirm (on the hub)"];
   return `The deletion of ${files} of ${plural(totalFiles, "file")} from ${where} is held. To apply it, run: ${command}. To bring the files back, run: towline sync refill`;
 }
 

@@ -9,7 +9,9 @@ import { findProgram, until } from "./wait.ts";
  * OpenSSH's own server on a loopback port, for peers in benchmarks. `ssh -F CONFIG HOST` logs in as the user who runs
  * this. It gives `undefined` when OpenSSH is not installed, and ends with the computer.
  */
-export async function startSshd(computer: Computer): Promise<{ config: string; host: string } | undefined> {
+export async function startSshd(
+  computer: Computer,
+): Promise<{ config: string; host: string; port: number } | undefined> {
   const sshd = findProgram("sshd");
   if (!sshd || !findProgram("ssh")) return undefined;
   const port = await freePort();
@@ -28,5 +30,5 @@ UserKnownHostsFile ${file("known_hosts")}\nStrictHostKeyChecking accept-new\nLog
   // The listener overwrites its environment with its title, so the computer cannot find it by its mark.
   process.once("exit", () => server.kill());
   await until(() => server.output.stderr.includes("Server listening"), "sshd to listen");
-  return { config: file("config"), host: "peer" };
+  return { config: file("config"), host: "peer", port };
 }

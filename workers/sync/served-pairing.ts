@@ -11,6 +11,7 @@ import { HubWorkspace } from "./hub-workspace.ts";
 import type { Mirrors, PortSource } from "./ports/mirrors.ts";
 import type { PortOffer } from "./ports/plan.ts";
 import { Reporter } from "./reporter.ts";
+import { SandboxWorkspace } from "./sandbox-workspace.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface PairingHost {
@@ -46,7 +47,7 @@ export class ServedPairing {
         log,
         onChange: () => this.reporter.changed(),
       });
-    this.workspace = new HubWorkspace(
+    this.workspace = new (pairing.towline ? HubWorkspace : SandboxWorkspace)(
       pairing,
       {
         onConnection: (connection) => this.connectionChanged(connection),

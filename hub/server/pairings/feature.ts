@@ -6,6 +6,7 @@ import { api } from "../api.ts";
 import type { Credential } from "../credentials.ts";
 import { credentialOf, HttpError, type HttpRoute, readJson, type SocketRoute } from "../http/route.ts";
 import type { Hub } from "../hub.ts";
+import { sshSocket } from "../ssh/socket.ts";
 import { enrolmentRoutes, invite } from "./enrolment.ts";
 import { Presence } from "./presence.ts";
 import { createPairingTable, isFileSyncPairing, listPairings, revokePairing } from "./store.ts";
@@ -76,7 +77,7 @@ export function pairingsFeature(hub: Hub) {
   return {
     routers: { sync: syncRouter(hub, presence) },
     routes,
-    sockets: [control, forwardSocket(ports), gitSocket(hub, repositories)],
+    sockets: [control, forwardSocket(ports), gitSocket(hub, repositories), sshSocket(hub, { ports, repositories })],
     close: () => presence.saveAll(),
   };
 }

@@ -3,12 +3,8 @@ import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 import { prepareSocketFolder, socketPath } from "../../../ipc/address.ts";
 import { messageOf } from "../../../platform/errors.ts";
-import { shellWord } from "../../../platform/text.ts";
+import { RELAY_COMMAND, RELAY_SOCKET } from "../socket-relay.ts";
 import type { Clone } from "./clone.ts";
-
-/** Git talks to a command, on every system. This one joins it to a private socket of ours. */
-const RELAY = `const socket = require("net").connect({ path: process.env.TOWLINE_GIT_SOCKET, allowHalfOpen: true });
-process.stdin.pipe(socket).on("error", () => process.exit(1)).on("end", () => process.stdin.destroy()).pipe(process.stdout);`;
 
 /**
  * Brings a branch's objects from the workspace, and moves no ref. This is `fetch-pack` rather than `fetch`, which
@@ -32,9 +28,8 @@ export async function fetchBranch(
   });
   await once(server.listen(address), "listening");
   try {
-    const relay = [process.execPath, "-e", RELAY].map(shellWord).join(" ");
-    const options = ["--quiet", "--no-progress", "--thin", "--update-shallow", `--upload-pack=${relay}`];
-    const env = { TOWLINE_GIT_SOCKET: address, GIT_ALLOW_PROTOCOL: "file" };
+    const options = ["--quiet", "--no-progress", "--thin", "--update-shallow", `--upload-pack=${RELAY_COMMAND}`];
+    const env = { [RELAY_SOCKET]: address, GIT_ALLOW_PROTOCOL: "file" };
     // Without the commit before the name, git does not record where a shallow history ends.
     await clone.run(["fetch-pack", ...options, ".", `${commit} refs/heads/${branch}`], env);
   } catch (error) {
