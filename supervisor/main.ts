@@ -84,19 +84,14 @@ async function leave(signal: NodeJS.Signals): Promise<void> {
   process.exit(128 + constants.signals[signal]);
 }
 
-/** Only the manager's own supervisor is restarted after a crash, so it takes the place of any other but one on trial. */
+/** Only the manager's own supervisor is restarted after a crash, so it takes the place of any other, between upgrades. */
 async function displaceRival(): Promise<void> {
-  const rival = await listeningPid("supervisor");
-  if (!rival) return;
-  const standing = await Promise.all(
-    claimedNames()
-      .filter((name) => name.startsWith(STANDBY_PREFIX))
-      .map(listeningPid),
-  );
-  const onTrial = WORKLOAD.upgrade() && standing.some(Boolean);
+  const standing = claimedNames().filter((name) => name.startsWith(STANDBY_PREFIX));
+  const [rival, ...standbys] = await Promise.all(["supervisor", ...standing].map(listeningPid));
+  if (!rival && !standbys.some(Boolean)) return;
   // A commit may have come since the launcher chose this build.
-  if (onTrial || installedProgram().build !== ownProgram.build) process.exit(RELAUNCH);
-  await killSupervisor(rival);
+  if (WORKLOAD.upgrade() || installedProgram().build !== ownProgram.build) process.exit(RELAUNCH);
+  if (rival) await killSupervisor(rival);
 }
 
 async function main(): Promise<void> {

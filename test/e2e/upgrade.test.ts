@@ -5,7 +5,8 @@ import { beforeAll, describe, expect, test } from "vitest";
 import type { Manifest } from "../../link/feed.ts";
 import { sha256 } from "../../platform/secrets.ts";
 import { archiveOf } from "../harness/archive.ts";
-import { type Computer, findProgram, sharedWorld, signal, type TestHub, until } from "../harness/index.ts";
+import { type Computer, findProgram, sharedWorld, signal, sleep, type TestHub, until } from "../harness/index.ts";
+import { pair } from "../harness/pairing.ts";
 import {
   committedBuild,
   installFrom,
@@ -39,8 +40,8 @@ async function expectServing(hub: TestHub, computer: Computer, name: string, bui
   return computer.status();
 }
 
-async function linkedComputer(hub: TestHub, name: string, env = {}, ...options: string[]) {
-  const computer = world.computer({ env: { ...QUICK_TRIALS, ...env } });
+async function linkedComputer(hub: TestHub, name: string, ...options: string[]) {
+  const computer = world.computer({ env: QUICK_TRIALS });
   const systemd = standInSystemd(computer);
   const installed = await installFrom(hub, computer, name, "--allow", "shell", "--root", computer.home, ...options);
   expect(installed).toMatchObject({ code: 0 });
@@ -88,6 +89,7 @@ describe.skipIf(!hasCurl)("whole releases, with curl", () => {
     viewer.type('echo "before $$"; while sleep 0.05; do printf .; done &\r');
     const shell = /before (\d+)/.exec((await viewer.sees(/before \d+/)).text)[1];
 
+    const { dir, sync } = await pair(hub, laptop);
     const mcp = await hub.mcp();
     const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.1; done`;
     const slow = mcp.call(
@@ -102,13 +104,22 @@ describe.skipIf(!hasCurl)("whole releases, with curl", () => {
     const calling = (async () => {
       while (busy) answers.push(await mcp.call("run_command", { command: "true" }).then(({ text }) => text, String));
     })();
+    const saved: Record<string, string> = {};
+    const saving = (async () => {
+      for (let count = 0; busy; count++) {
+        const name = `file-${count}`;
+        saved[name] = `${count}\n`.repeat(count % 10 === 0 ? 50_000 : 10);
+        writeFileSync(path.join(count % 3 === 0 ? hub.workspace : dir, name), saved[name]);
+        await sleep(10);
+      }
+    })();
     const oldDevice = laptop.pid("device");
 
     publisher.publish(second);
     viewer.type('towline upgrade; echo "upgrade exited $?"\r');
     await viewer.sees(/upgrade exited \d/);
     busy = false;
-    await calling;
+    await Promise.all([calling, saving]);
     expect(viewer.text).toContain("upgrade exited 0");
     expect(new Set(answers)).toEqual(new Set(["Exit code 0 (success)."]));
 
@@ -116,7 +127,13 @@ describe.skipIf(!hasCurl)("whole releases, with curl", () => {
     expect((await slow).text).toBe("Exit code 0 (success).\n--- stdout ---\nfinished");
 
     const { workers } = await expectServing(hub, laptop, "laptop", second.build);
-    expect(workers.sessions.build).toBe(second.build);
+    expect([workers.sessions.build, workers.sync.build]).toEqual([second.build, second.build]);
+    await sync("flush");
+    for (const folder of [dir, hub.workspace]) {
+      expect(readdirSync(folder).sort()).toEqual(Object.keys(saved).sort());
+      const differs = (name: string) => readFileSync(path.join(folder, name), "utf8") !== saved[name];
+      expect(Object.keys(saved).filter(differs)).toEqual([]);
+    }
     expect(await hub.api.session.get({ id })).toMatchObject({ pid });
     const later = await watchShell(world, hub, id);
     later.type('kill %1; echo "after $$"\r');
@@ -145,7 +162,8 @@ describe.skipIf(!hasCurl)("whole releases, with curl", () => {
   test("uninstall leaves no process, program or PATH line", async () => {
     await laptop.run("uninstall");
     expect(laptop.processes()).toEqual([]);
-    expect(readdirSync(laptop.state())).toContain("audit.jsonl");
+    expect(readdirSync(laptop.state())).toEqual(expect.arrayContaining(["audit.jsonl", "sync"]));
+    expect(readdirSync(laptop.path("mirror"))).toContain("file-0");
     expect([laptop.state("program"), laptop.state("bin")].filter(existsSync)).toEqual([]);
     expect(readFileSync(laptop.path(".profile"), "utf8")).toBe("");
   });
@@ -167,7 +185,7 @@ describe.skipIf(!hasCurl)("bad releases and interruptions, with curl", () => {
     marked = await publisher.build("2.2.0", { faults: { "cli-main": mark } });
     publisher.publish(old);
     hub = await publisher.hub();
-    box = await linkedComputer(hub, "box", { TOWLINE_TRIAL_MS: "8000" }, "--no-autostart");
+    box = await linkedComputer(hub, "box", "--no-autostart");
   });
 
   function escaping(): TestRelease {
@@ -212,19 +230,20 @@ describe.skipIf(!hasCurl)("bad releases and interruptions, with curl", () => {
   const NO_TCP = `{ const net = require("net"), { connect } = net; net.connect = (to, ...rest) => (to.port ? new net.Socket() : connect(to, ...rest)) }`;
   test.each([
     ["crashes", "supervisor-main", "process.exit(3)", "its supervisor ended"],
-    ["hangs", "supervisor-main", HANG, "its supervisor did not answer within 8 s"],
+    ["hangs", "supervisor-main", HANG, "its supervisor did not answer"],
     [
       "has a worker that crashes",
       "workers-device-main",
       "process.exit(3)",
       "its device worker failed (it exited with code 3)",
     ],
-    ["has a worker that hangs", "workers-device-main", HANG, "its device worker did not start within 8 s"],
-    ["never connects", "workers-device-main", NO_TCP, "its device worker did not connect within 8 s"],
+    ["has a worker that hangs", "workers-device-main", HANG, "its device worker did not start"],
+    ["never connects", "workers-device-main", NO_TCP, "its device worker did not connect"],
   ])("a signed build that %s is rolled back, and status says why", async (_, bundle, fault, reason) => {
     const broken = await publisher.build("2.3.0", { faults: { [bundle]: fault } });
     publisher.publish(broken);
-    expect(await box.try("upgrade")).toMatchObject({ code: 1, stderr: expect.stringContaining(reason) });
+    const upgrade = box.spawn(box.state("bin", "towline"), ["upgrade"], { env: { TOWLINE_TRIAL_MS: "8000" } });
+    expect(await upgrade.ended).toMatchObject({ code: 1, stderr: expect.stringContaining(reason) });
     await expectServing(hub, box, "box", old.build);
     expect(await box.run("status")).toContain(`${broken.build} was rolled back: ${reason}`);
     await expect.poll(() => box.processes().filter(({ command }) => command.includes(broken.build))).toEqual([]);
@@ -300,6 +319,9 @@ describe.skipIf(!hasCurl)("bad releases and interruptions, with curl", () => {
     publisher.publish(old);
     const server = await linkedComputer(hub, "server");
     publisher.publish(next);
+    await server.run("upgrade");
+    // The manager starts its supervisor again in the middle of these trials.
+    await server.run("rollback");
     await server.run("upgrade");
     const device = server.pid("device");
     await until(() => server.pid("supervisor") === server.systemd.mainPid());

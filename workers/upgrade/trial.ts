@@ -3,9 +3,12 @@
 import { ask } from "../../ipc/client.ts";
 import { dismissStandby, restoreSupervisor } from "../../ipc/handover.ts";
 import { listeningPid } from "../../ipc/pidfile.ts";
+import { WORKER_NAMES } from "../../ipc/services.ts";
+import type { SupervisorStatus } from "../../ipc/supervisor.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { type Program, readInstallation, storedProgram } from "../../platform/installation.ts";
 import { commitProgram } from "../../platform/program-store.ts";
+import { pollFor } from "../../platform/time.ts";
 import type { Job } from "../../state/upgrade.ts";
 import { judge, TRIAL_MS, takeBaseline } from "./confirm.ts";
 import type { Narrate } from "./obtain.ts";
@@ -21,6 +24,7 @@ export class RolledBack extends Error {
 
 /** How long after the trial's own limit the old supervisor gives up on this worker. */
 const MARGIN_MS = 90_000;
+const SUCCESSION_MS = 5000;
 
 /** Gives the closing words. A stopped agent stays stopped. */
 export async function activate(
@@ -28,7 +32,7 @@ export async function activate(
   record: (trial: Trial) => Promise<void>,
   narrate: Narrate,
 ): Promise<string> {
-  const old = await ask("supervisor", (api) => Promise.all([api.program(), api.status()]));
+  const old = await findSupervisor();
   if (!old) {
     await commit(to);
     return `Towline ${to.build} is installed. The agent is stopped, and stays so; start it with: towline run`;
@@ -52,6 +56,14 @@ export async function activate(
   } finally {
     await dismissStandby(status.pid);
   }
+}
+
+/** Workers with no supervisor may be between two of them, and that is not a stopped agent. */
+async function findSupervisor(): Promise<[Program, SupervisorStatus] | undefined> {
+  const workers = await Promise.all(WORKER_NAMES.filter((name) => name !== "upgrade").map(listeningPid));
+  const look = (): Promise<[Program, SupervisorStatus] | undefined> =>
+    ask("supervisor", (api) => Promise.all([api.program(), api.status()]));
+  return pollFor(look, workers.some(Boolean) ? SUCCESSION_MS : 0);
 }
 
 /** Settles a trial whose worker died. */
