@@ -67,13 +67,14 @@ function Transfer({
 
 function HeldDeletions({
   pairing,
-  hold: { side, reason, files, totalFiles, examples },
+  hold: { side, reason, files, totalFiles, examples, byMachine },
 }: {
   pairing: HubPairing;
   hold: Hold;
 }) {
   const places = { local: `on ${pairing.machine}`, remote: "in the workspace" };
   const isOwner = useIsOwner();
+  const confirmedHere = side === "remote" && !byMachine;
   const confirm = (): void =>
     confirmThen(
       `Delete ${count(files, "file")} in the workspace?`,
@@ -86,7 +87,7 @@ function HeldDeletions({
       <CommandButton pairing={pairing} command={{ verb: "refill" }}>
         Bring them back
       </CommandButton>
-      {side === "remote" && isOwner && (
+      {confirmedHere && isOwner && (
         <Button disabled={!pairing.controllable} onClick={confirm}>
           Confirm deletion
         </Button>
@@ -99,7 +100,7 @@ function HeldDeletions({
         {files.toLocaleString("en")} of {count(totalFiles, "file")} would be deleted {places[side]}.
       </strong>{" "}
       {HOLD_REASONS[reason]} {side === "local" ? places.remote : places.local}, so this waits for you.{" "}
-      {side === "local" && (
+      {!confirmedHere && (
         <>
           Only that computer can agree to it, with <code>towline sync confirm</code>.
         </>

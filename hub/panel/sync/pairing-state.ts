@@ -5,7 +5,8 @@ import { count } from "../ui/format.ts";
 import type { Tone } from "../ui/parts.tsx";
 
 export function conflictCount({ report }: HubPairing): number {
-  return Math.max(report?.conflicts ?? 0, report?.files?.conflicts.length ?? 0);
+  const { conflicts = [], unlistedConflicts = 0 } = report?.files ?? {};
+  return Math.max(report?.conflicts ?? 0, conflicts.length + unlistedConflicts);
 }
 
 export function needsDecision(pairing: HubPairing): boolean {

@@ -53,7 +53,7 @@ test("a pairing reads as in sync only when it is online and nothing waits", () =
     label({}, false),
     label({ state: "disconnected" }),
     label({ state: "scanning" }),
-    label({ conflicts: [{}, {}] }),
+    label({ conflicts: [{}], unlistedConflicts: 1 }),
     label({ holds: [{}] }),
     label({ problems: [{}] }),
   ]).toEqual(["In sync", "Offline", "Files are not syncing", "Scanning", "2 conflicts", "Deletions held", "1 problem"]);
