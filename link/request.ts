@@ -9,6 +9,8 @@ export interface RequestOptions {
   method?: "GET" | "POST" | "DELETE";
   headers?: Record<string, string>;
   json?: unknown;
+  /** Sent as it is, in place of `json`. */
+  body?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
 }
@@ -44,7 +46,7 @@ export async function openResponse(
     signal,
     createConnection: () => stream,
   });
-  request.end(json === undefined ? undefined : JSON.stringify(json));
+  request.end(json === undefined ? options.body : JSON.stringify(json));
   const [response] = (await once(request, "response")) as [http.IncomingMessage];
   // From here on a failure surfaces on the response.
   request.on("error", () => {});

@@ -15,3 +15,7 @@ export function chooseSession<Known extends { id: string; name?: string; ending?
   const ids = [first, ...others].map(({ id }) => id).join(", ");
   throw new Error(`More than one session matches "${wanted}". Choose from: ${ids}.`);
 }
+
+export function sessionName({ name, kind, dir }: { name?: string; kind: string; dir: string }): string {
+  return name ?? `${kind} in ${dir.split(/[\\/]/).findLast(Boolean) ?? dir}`;
+}

@@ -2,7 +2,15 @@
 // client. Binary messages are terminal frames, each followed by the 4-byte number of the viewer that it belongs to.
 import { type ContractRouterClient, eventIterator, oc } from "@orpc/contract";
 import * as z from "zod";
-import { sendSchema, sessionHostSchema, sessionIdSchema, sessionSchema, startSchema } from "./api/sessions.ts";
+import { sentSchema, steeringSchema } from "./agent-status.ts";
+import {
+  endingSchema,
+  sendSchema,
+  sessionHostSchema,
+  sessionIdSchema,
+  sessionSchema,
+  startSchema,
+} from "./api/sessions.ts";
 import { pushedScopesSchema } from "./host-contract.ts";
 import { decodeCount, encodeCount, HEADER_BYTES } from "./terminal.ts";
 
@@ -28,13 +36,31 @@ export type HostReport = z.infer<typeof hostReportSchema>;
 
 const call = z.object({ id: sessionIdSchema, by: z.string().max(200) });
 
+const placeSchema = z.object({ segment: z.number().int().min(0), offset: z.number().int().min(0) });
+export type JournalPlace = z.infer<typeof placeSchema>;
+
+export const journalReadingSchema = z.object({
+  /** Events as lines of JSON. */
+  lines: z.string(),
+  next: placeSchema,
+  /** Present once the session has ended and there is nothing more to read. */
+  ending: endingSchema.optional(),
+});
+export type JournalReading = z.infer<typeof journalReadingSchema>;
+
 export const sessionHostContract = {
   setScopes: oc.input(pushedScopesSchema),
   /** The report now, and again whenever it changes. */
   watch: oc.output(eventIterator(hostReportSchema)),
   start: oc.input(startSchema.extend({ by: call.shape.by })).output(hostedSessionSchema),
   stop: oc.input(call).output(hostedSessionSchema),
-  send: oc.input(call.extend(sendSchema.shape)),
+  send: oc.input(call.extend(sendSchema.shape)).output(sentSchema),
+  steer: oc.input(call.extend({ steering: steeringSchema })),
+  /** An ACP session's events after a place, as soon as there are any. It tells the machine that the hub has the earlier ones. */
+  journal: oc.input(z.object({ id: sessionIdSchema, from: placeSchema })).output(journalReadingSchema),
+  attachment: oc.input(z.object({ id: sessionIdSchema, file: z.string().max(300) })).output(z.string()),
+  /** A terminal's last lines. */
+  read: oc.input(call.extend({ lines: z.number().int().min(1) })).output(z.string()),
   remove: oc.input(call),
 };
 export type SessionHostClient = ContractRouterClient<typeof sessionHostContract>;

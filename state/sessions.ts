@@ -17,6 +17,10 @@ const recordSchema = z.looseObject({
   conversation: z.string(),
   cols: z.number(),
   rows: z.number(),
+  acp: z.boolean().optional(),
+  /** What an ACP agent was asked to start with. Later changes are in its own memory. */
+  mode: z.string().optional(),
+  model: z.string().optional(),
   restored: z.number().optional(),
   ending: endingSchema.optional(),
 });
@@ -25,6 +29,7 @@ export type SessionRecord = z.infer<typeof recordSchema>;
 const ownKindSchema = z.looseObject({
   name: z.string(),
   command: z.array(z.string()).min(1),
+  acp: z.boolean().optional(),
   /** Arguments that are added when a session is restored. */
   resume: z.array(z.string()).optional(),
 });
@@ -70,7 +75,7 @@ export async function markSessionsStopped(): Promise<void> {
 }
 
 /** What the record alone can say of a session: that it was started, not that it runs. */
-export function storedSession({ id, link, kind, dir, name, created, startedBy, restored, ending }: SessionRecord) {
+export function storedSession({ id, link, kind, acp, dir, name, created, startedBy, restored, ending }: SessionRecord) {
   const state = ending ? ("ended" as const) : ("offline" as const);
-  return { id, link, kind, dir, name, created, startedBy, restored, ending, state, viewers: [] };
+  return { id, link, kind, acp, dir, name, created, startedBy, restored, ending, state, viewers: [] };
 }

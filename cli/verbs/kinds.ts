@@ -24,6 +24,7 @@ export default function kinds(args: string[]): Promise<void> {
     .command("add <name> <command...>")
     .usage("[options] NAME -- COMMAND...")
     .description("add a kind, or change what one runs")
+    .option("--acp", "the command speaks the Agent Client Protocol, in place of using a terminal")
     .option("--resume-arg <arg>", "an argument to add when a session is restored; repeat it for more", repeated)
     .option(...JSON_OPTION)
     .action(add);
@@ -59,12 +60,12 @@ async function list(options: Json): Promise<void> {
 async function add(
   name: string,
   [program = "", ...args]: string[],
-  options: Json & { resumeArg?: string[] },
+  options: Json & { resumeArg?: string[]; acp?: boolean },
 ): Promise<void> {
   if (program === "") throw new Error("The command is empty. Give it after --, as in: towline kinds add shell -- bash");
   // A session runs in another folder than this command does.
   const file = path.basename(program) === program ? program : absolutePath(program);
-  await addKind({ name, command: [file, ...args], resume: options.resumeArg });
+  await addKind({ name, command: [file, ...args], resume: options.resumeArg, acp: options.acp });
   await applyState("sessions");
   const [added] = await describeKinds(name);
   report(options, added, () => [`Sessions of the kind ${name} run: ${added?.command.map(shellWord).join(" ")}`]);

@@ -4,6 +4,7 @@ import { ROUTES } from "../../protocol/wire.ts";
 import { agentTools } from "./adapters/agent-tools.ts";
 import { methodCaller } from "./adapters/call-method.ts";
 import { jsonRpcSocket } from "./adapters/json-rpc.ts";
+import { agentsFeature } from "./agents/feature.ts";
 import { api, callerOf } from "./api.ts";
 import { healthRoute } from "./health.ts";
 import type { SocketRoute } from "./http/route.ts";
@@ -23,6 +24,7 @@ export function createFeatures(hub: Hub): Feature[] {
   const machines = machinesFeature(hub);
   const pairings = pairingsFeature(hub);
   const sessions = sessionsFeature(hub);
+  const agents = agentsFeature(hub, sessions);
   const releases = releasesFeature(hub);
   const sandboxes = sandboxesFeature(hub);
   const workspace = workspaceFeature(hub);
@@ -37,6 +39,7 @@ export function createFeatures(hub: Hub): Feature[] {
     workspace: workspace.router,
     ...pairings.routers,
     ...sessions.routers,
+    ...agents.routers,
     ...releases.routers,
     ...sandboxes.routers,
   });

@@ -25,9 +25,25 @@ export const AGENT_TOOLS: Record<string, string> = {
   "session.list": "Lists the agent sessions on all machines, with the state of each.",
   "session.get": "Gives one session's state.",
   "session.start": "Starts a coding agent in a folder on a machine, and gives its session.",
-  "session.send": "Sends a message to a session.",
+  "session.send": "Sends a message to a session. An ACP agent that is busy takes it after its turn.",
+  "agent.getConversation":
+    "Reads what an ACP session has said and done. To wait for more, pass the last `cursor` as `after`, with `wait` in seconds. An entry of the type `turn` ends an answer.",
+  "agent.cancel": "Ends an ACP session's turn, and leaves the session running.",
   "session.stop": "Stops a session and all that it started.",
 };
 
 /** All that a link to one session may call. Each of these must itself show that session alone. */
-export const SHARED_SESSION_METHODS: readonly string[] = ["token.self", "event.changes", "session.list", "session.get"];
+export const SHARED_SESSION_METHODS: readonly string[] = [
+  "token.self",
+  "event.changes",
+  "session.list",
+  "session.get",
+  "agent.transcript",
+  "agent.getConversation",
+  "agent.subscribe",
+  "agent.attachment",
+  "approval.list",
+  "approval.get",
+  "terminal.list",
+  "terminal.readOutput",
+];

@@ -1,5 +1,6 @@
 // The hub's one API, used by the CLI and the panel over the WebSocket at /rpc.
 import type { ContractRouterClient } from "@orpc/contract";
+import { agentFamilies } from "./agents.ts";
 import { eventContract } from "./events.ts";
 import { machineContract } from "./machines.ts";
 import { sandboxFamilies } from "./sandboxes.ts";
@@ -14,6 +15,7 @@ export const hubContract = {
   machine: machineContract,
   token: tokenContract,
   workspace: workspaceContract,
+  ...agentFamilies,
   ...sandboxFamilies,
   ...sessionFamilies,
   ...syncFamilies,

@@ -21,6 +21,7 @@ export const ALIASES: Record<string, string> = {
   "agent.get": "session.get",
   "agent.create": "session.start",
   "agent.sendMessage": "session.send",
+  "agent.queueMessage": "session.send",
   "agent.stop": "session.stop",
 };
 

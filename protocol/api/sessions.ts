@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { agentStatusSchema, choiceIdSchema, MAX_ATTACHMENTS, sentSchema, uploadSchema } from "../agent-status.ts";
 import { machineNameSchema } from "../enrolment.ts";
 import { MAX_SIZE, MIN_SIZE } from "../terminal.ts";
 import { forOwner, forViewer } from "./access.ts";
@@ -37,6 +38,9 @@ export const sessionSchema = z.object({
   startedBy: z.string(),
   /** When it was started again after a reboot, on a new terminal. */
   restored: z.number().optional(),
+  /** Whether it speaks ACP, and so has a transcript in place of a terminal. */
+  acp: z.boolean().optional(),
+  agent: agentStatusSchema.optional(),
   pid: z.number().optional(),
   /** The title that the program gave its terminal. Like all output, it is never stored. */
   title: z.string().optional(),
@@ -51,6 +55,7 @@ export const kindSchema = z.object({
   name: z.string(),
   /** Such as "Claude Code". */
   title: z.string(),
+  acp: z.boolean().optional(),
   available: z.boolean(),
   version: z.string().optional(),
   /** Whether a restored session takes its conversation up again. */
@@ -82,31 +87,42 @@ export const startSchema = z.object({
   name: z.string().trim().min(1).max(100).optional(),
   cols: z.number().int().min(MIN_SIZE.cols).max(MAX_SIZE.cols).optional(),
   rows: z.number().int().min(MIN_SIZE.rows).max(MAX_SIZE.rows).optional(),
+  /** For an ACP kind. The session fails to start when the agent does not take its mode or model. */
+  mode: choiceIdSchema.optional(),
+  model: choiceIdSchema.optional(),
+  /** An ACP session's first message. */
+  prompt: z.string().min(1).max(MAX_SEND_LENGTH).optional(),
 });
 
 export const sendSchema = z.object({
   text: z.string().max(MAX_SEND_LENGTH),
   /** Press Enter after the text. */
   enter: z.boolean().default(true),
+  /** A terminal is typed their paths. */
+  attachments: z.array(uploadSchema).max(MAX_ATTACHMENTS).optional(),
+  /** Cancel an ACP session's turn, and go before its queue. */
+  interrupt: z.boolean().optional(),
+  /** The id to give an ACP message. One that is sent again with the same id is taken once. */
+  message: choiceIdSchema.optional(),
 });
 
 /** A session's id, a start of it that is unique, or its name. */
-const chosen = z.object({ id: z.string().trim().min(1).max(100) });
+export const chosenSession = z.object({ id: z.string().trim().min(1).max(100) });
 
 /** Changes to any of these lists are announced as the family `session`. */
 export const sessionFamilies = {
   session: {
     /** Newest first. A token that is limited to one session sees that one alone. */
     list: forViewer.output(z.array(sessionSchema)),
-    get: forViewer.input(chosen).output(sessionSchema),
+    get: forViewer.input(chosenSession).output(sessionSchema),
     /** One entry for each machine. */
     hosts: forViewer.output(z.array(sessionHostSchema)),
     start: forOwner.input(startSchema.extend({ machine: machineNameSchema })).output(sessionSchema),
     /** Returns once the program and all that it started are gone. */
-    stop: forOwner.input(chosen).output(sessionSchema),
-    /** Types text. With `enter`, several lines arrive as one paste. */
-    send: forOwner.input(chosen.extend(sendSchema.shape)),
-    /** Drops an ended session from the list, and its last screen with it. */
-    remove: forOwner.input(chosen),
+    stop: forOwner.input(chosenSession).output(sessionSchema),
+    /** Prompts an ACP agent, after any turn that it is in. A terminal is typed the text, several lines as one paste. */
+    send: forOwner.input(chosenSession.extend(sendSchema.shape)).output(sentSchema),
+    /** Drops an ended session from the list, and its last screen or its transcript with it. */
+    remove: forOwner.input(chosenSession),
   },
 };

@@ -38,8 +38,8 @@ export class HeldSession {
     const status = this.holder?.status;
     if (stored.ending || status?.state === "ended") return stored;
     if (!status || status.state === "waiting") return this.launched ? stored : { ...stored, state: "working" };
-    const { state, pid, title, notice, viewers } = status;
-    return { ...stored, state, pid, title, notice, viewers };
+    const { state, pid, title, notice, agent, viewers } = status;
+    return { ...stored, state, pid, title, notice, agent, viewers };
   }
 
   /** Whether a viewer would be shown a screen. */
@@ -109,7 +109,7 @@ export class HeldSession {
       void this.endedByItself(ending);
       this.lingering ??= setTimeout(
         () => this.holder && this.release(),
-        Math.max(0, ending.at + LINGER_MS - Date.now()),
+        this.record.acp ? 0 : Math.max(0, ending.at + LINGER_MS - Date.now()),
       );
     }
     this.changed();

@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import type { Socket } from "node:net";
 import { dialSocket } from "../../ipc/client.ts";
 import { readFrames } from "../../ipc/endpoint.ts";
@@ -5,6 +6,7 @@ import { spawnDetached } from "../../platform/spawn-bundle.ts";
 import { pollFor, withDeadline } from "../../platform/time.ts";
 import { decodeControl, payloadOf } from "../../protocol/terminal.ts";
 import {
+  type HolderCall,
   type HolderMessage,
   type HolderRequest,
   type HolderStatus,
@@ -13,7 +15,7 @@ import {
 } from "./holder-protocol.ts";
 
 const START_MS = 30_000;
-const ANSWER_MS = 10_000;
+const ANSWER_MS = 40_000;
 /** There is a holder for each session, so each keeps its young generation and its thread pool small. */
 const NODE_FLAGS = ["--max-semi-space-size=2", "--v8-pool-size=1"];
 
@@ -22,7 +24,10 @@ export class HolderClient {
   /** Absent until the holder has spoken. */
   status?: HolderStatus;
   readonly closed: Promise<void>;
-  private readonly unanswered: ((error?: string) => void)[] = [];
+  /** Says that the holder has spoken or gone. */
+  readonly news = new EventEmitter<{ any: [] }>();
+  private readonly unanswered = new Map<number, (answer: { result?: unknown; error?: string }) => void>();
+  private lastCall = 0;
 
   private constructor(
     private readonly id: string,
@@ -32,14 +37,17 @@ export class HolderClient {
     this.closed = new Promise((resolve) => socket.once("close", () => resolve()));
     socket.on("error", () => socket.destroy());
     socket.once("close", () => {
-      for (const answer of this.unanswered.splice(0)) answer("The session has ended.");
+      for (const answer of this.unanswered.values()) answer({ error: "The session has ended." });
+      setImmediate(() => this.news.emit("any"));
     });
     readFrames(socket, (frame) => {
       const message = decodeControl<HolderMessage>(payloadOf(frame));
-      if (message?.op === "sent") this.unanswered.shift()?.(message.error);
-      if (message?.op !== "status") return;
-      this.status = message;
-      onStatus();
+      if (message?.op === "answer") this.unanswered.get(message.serial)?.(message);
+      if (message?.op === "status") {
+        this.status = message;
+        onStatus();
+      }
+      this.news.emit("any");
     });
     this.request({ op: "watch" });
   }
@@ -67,10 +75,16 @@ export class HolderClient {
     writeControl(this.socket, this.id, request);
   }
 
-  async send(text: string, enter: boolean): Promise<void> {
-    this.request({ op: "send", text, enter });
-    const answer = new Promise<string | undefined>((resolve) => this.unanswered.push(resolve));
-    const error = await withDeadline(answer, ANSWER_MS, "The session does not answer. The text may still arrive.");
-    if (error) throw new Error(error);
+  async call<Result>(call: HolderCall): Promise<Result> {
+    const serial = ++this.lastCall;
+    this.request({ op: "call", serial, call });
+    const answer = new Promise<{ result?: unknown; error?: string }>((resolve) => this.unanswered.set(serial, resolve));
+    const { result, error } = await withDeadline(
+      answer,
+      ANSWER_MS,
+      "The session does not answer. It may yet do as it was asked.",
+    ).finally(() => this.unanswered.delete(serial));
+    if (error !== undefined) throw new Error(error);
+    return result as Result;
   }
 }

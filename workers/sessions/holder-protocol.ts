@@ -3,9 +3,11 @@
 // A connection that opens with `attach` is a viewer's, and speaks the terminal protocol from then on. Any other is
 // sent the holder's status, now and at every change.
 import type { Socket } from "node:net";
+import type { AgentStatus, Steering } from "../../protocol/agent-status.ts";
 import type { Ending } from "../../protocol/api/sessions.ts";
 import type { Attachment } from "../../protocol/session-host-contract.ts";
 import { encodeControl, encodeFrame, FRAME, HEADER_BYTES, type Presence, type Size } from "../../protocol/terminal.ts";
+import type { Prompt } from "../../state/session-files.ts";
 
 export const HOLDER_VERSION = 1;
 
@@ -20,6 +22,32 @@ export interface Launch extends Size {
   fallback?: string[];
   dir: string;
   env: Record<string, string>;
+  /** Present when the program speaks ACP on its pipes, in place of having a terminal. */
+  acp?: AgentLaunch;
+}
+
+export interface AgentLaunch {
+  link: string;
+  /** Whether the session has run before, here or on another machine. */
+  again: boolean;
+  mode?: string;
+  model?: string;
+}
+
+export type HolderCall =
+  | (Steering & { by: string })
+  | { action: "prompt"; prompt: Prompt; interrupt: boolean }
+  | { action: "type"; text: string; enter: boolean }
+  | { action: "read"; lines: number };
+
+export type ProgramStatus = Omit<HolderStatus, "op" | "version">;
+
+/** What a holder holds. */
+export interface Program {
+  readonly status: ProgramStatus;
+  call(call: HolderCall): unknown;
+  /** Ends every process. Without a reason the session is only interrupted, and nobody is told that it has ended. */
+  stop(reason?: string): Promise<void>;
 }
 
 export type HolderRequest =
@@ -27,7 +55,7 @@ export type HolderRequest =
   | { op: "watch" }
   /** Ignored by a holder that has had one. */
   | ({ op: "launch" } & Launch)
-  | { op: "send"; text: string; enter: boolean }
+  | { op: "call"; serial: number; call: HolderCall }
   /** Ends the program and all that it started, and then the holder. */
   | { op: "stop"; reason: string };
 
@@ -38,12 +66,16 @@ export interface HolderStatus {
   pid?: number;
   title?: string;
   notice?: string;
+  agent?: AgentStatus;
   viewers: Presence[];
   ending?: Ending;
 }
 
-/** Each `send` is answered, in order. */
-export type HolderMessage = HolderStatus | { op: "sent"; error?: string };
+export type HolderMessage =
+  | HolderStatus
+  | { op: "answer"; serial: number; result?: unknown; error?: string }
+  /** An ACP session's journal has grown. */
+  | { op: "wrote" };
 
 export function writeFrame(socket: Socket, frame: Uint8Array): void {
   const length = Buffer.allocUnsafe(4);

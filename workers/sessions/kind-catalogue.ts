@@ -16,10 +16,11 @@ export class KindCatalogue {
     const kinds = findKinds(sessionsState.read().state.kinds, env);
     const before = this.offered;
     this.offered = kinds.map((kind) => {
-      const { name, title, available, resumes, problem } = kind;
+      const { name, title, acp, available, resumes, problem } = kind;
       const offer = {
         name,
         title,
+        acp,
         available,
         resumes,
         problem,

@@ -30,6 +30,16 @@ const AGENTS = new Map<string, Agent>([
   ["gemini", { title: "Gemini CLI", resume: () => ["--resume", "latest"] }],
   ["opencode", { title: "OpenCode", resume: () => ["--continue"] }],
 ]);
+const ACP_AGENTS = [
+  {
+    name: "claude-acp",
+    title: "Claude (chat)",
+    command: ["claude-agent-acp"],
+    from: "@agentclientprotocol/claude-agent-acp",
+  },
+  { name: "codex-acp", title: "Codex (chat)", command: ["codex-acp"], from: "@agentclientprotocol/codex-acp" },
+  { name: "gemini-acp", title: "Gemini (chat)", command: ["gemini", "--acp"], from: "@google/gemini-cli" },
+];
 /** A command with one of these chooses its conversation itself. */
 const CHOOSES_CONVERSATION = /^(--resume|--continue|--session|--session-id|-r|resume)(=|$)/;
 const VERSION_MS = 20_000;
@@ -45,20 +55,24 @@ export interface FoundKind extends Kind {
 
 /** The known agents and the owner's kinds, which take the place of a known one with the same name. */
 export function findKinds(ownKinds: OwnKind[], env: Environment): FoundKind[] {
-  const known = [...AGENTS.keys()].filter((name) => !ownKinds.some((own) => own.name === name));
-  return [...known.map((name): OwnKind => ({ name, command: [name] })), ...ownKinds].map((kind) => {
-    const { name, resume } = kind;
+  const known: OwnKind[] = [
+    ...[...AGENTS.keys()].map((name) => ({ name, command: [name] })),
+    ...ACP_AGENTS.map(({ name, command }) => ({ name, command, acp: true })),
+  ];
+  return [...known.filter(({ name }) => !ownKinds.some((own) => own.name === name)), ...ownKinds].map((kind) => {
+    const { name, resume, acp } = kind;
     const [program = "", ...args] = kind.command;
     const own = ownKinds.includes(kind);
-    const agent = AGENTS.get(path.parse(program).name);
+    const agent = acp ? undefined : AGENTS.get(path.parse(program).name);
     const file = locate(program, env);
     const steersItself = args.some((arg) => CHOOSES_CONVERSATION.test(arg) || (arg === "-c" && agent?.begin));
     return {
       name,
-      title: AGENTS.get(name)?.title ?? name,
+      title: (acp ? ACP_AGENTS.find((one) => one.name === name) : AGENTS.get(name))?.title ?? name,
+      acp,
       available: file !== undefined,
-      resumes: Boolean(resume ?? agent),
-      problem: file ? undefined : notFound(name, program, env),
+      resumes: Boolean(acp ?? resume ?? agent),
+      problem: file ? undefined : notFound(kind, env),
       command: [file ?? program, ...args],
       own,
       agent: resume || steersItself ? undefined : agent,
@@ -130,10 +144,12 @@ function isProgram(file: string): boolean {
   }
 }
 
-function notFound(name: string, program: string, env: Environment): string {
-  const remedy = `towline kinds add ${shellWord(name)} -- /path/to/${shellWord(path.basename(program))}`;
+function notFound({ name, acp, command: [program = "", ...args] }: OwnKind, env: Environment): string {
+  const command = [path.basename(program), ...(acp ? args : [])].map(shellWord).join(" ");
+  const remedy = `towline kinds add ${shellWord(name)}${acp ? " --acp" : ""} -- /path/to/${command}`;
+  const from = ACP_AGENTS.find((one) => acp && one.command[0] === program)?.from;
   const what = path.isAbsolute(program)
     ? `${program} is not a program that this user can run.`
     : `"${program}" is not on the login PATH (looked in ${searchedFolders(env).join(", ")}).`;
-  return `${what} Install it, or say where it is with: ${remedy}`;
+  return `${what} Install it${from ? ` (npm install -g ${from})` : ""}, or say where it is with: ${remedy}`;
 }

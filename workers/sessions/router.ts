@@ -1,8 +1,11 @@
 // What a hub may ask of the sessions worker. Every call is checked and audited, refusals too.
 import { implement, ORPCError } from "@orpc/server";
 import { messageOf } from "../../platform/errors.ts";
+import { plural } from "../../platform/text.ts";
 import { sessionHostContract } from "../../protocol/session-host-contract.ts";
 import { audit } from "../../state/audit.ts";
+import { readAttachment } from "./attachments.ts";
+import { awaitJournal, deliver, holderOf } from "./session-calls.ts";
 import type { SessionLink } from "./session-link.ts";
 
 const FIRST_SIZE = { cols: 120, rows: 36 };
@@ -32,13 +35,29 @@ async function audited<Result>(
 export const sessionRouter = host.router({
   setScopes: host.setScopes.handler(({ input, context }) => context.link.push(input)),
   watch: host.watch.handler(({ context, signal }) => context.link.reports(signal)),
-  start: host.start.handler(({ input: { kind, dir = ".", name, cols, rows, by }, context: { link } }) =>
-    audited(link, "session.start", `${kind} in ${dir}, by ${by}`, async () => {
-      const permissions = link.allowed();
-      const size = { cols: cols ?? FIRST_SIZE.cols, rows: rows ?? FIRST_SIZE.rows };
-      const wanted = { link: link.id, kind, dir: permissions.resolve(dir), name, startedBy: by, ...size };
-      return (await link.sessions.start(wanted)).view;
-    }),
+  start: host.start.handler(
+    ({ input: { kind, dir = ".", name, cols, rows, mode, model, prompt, by }, context: { link } }) =>
+      audited(link, "session.start", `${kind} in ${dir}, by ${by}`, async () => {
+        const permissions = link.allowed();
+        const size = { cols: cols ?? FIRST_SIZE.cols, rows: rows ?? FIRST_SIZE.rows };
+        const wanted = {
+          link: link.id,
+          kind,
+          dir: permissions.resolve(dir),
+          name,
+          startedBy: by,
+          mode,
+          model,
+          ...size,
+        };
+        const session = await link.sessions.start({
+          ...wanted,
+          acp: (mode ?? model ?? prompt) === undefined ? undefined : true,
+        });
+        // A session that ended at once says why itself.
+        if (prompt !== undefined && !session.record.ending) await deliver(session, { text: prompt, enter: true, by });
+        return session.view;
+      }),
   ),
   stop: host.stop.handler(({ input: { id, by }, context: { link } }) =>
     audited(link, "session.stop", `${id}, by ${by}`, async () => {
@@ -47,12 +66,31 @@ export const sessionRouter = host.router({
       return session.view;
     }),
   ),
-  send: host.send.handler(({ input: { id, by, text, enter }, context: { link } }) =>
-    audited(link, "session.send", `${id}, ${text.length} characters, by ${by}`, async () => {
-      const { holder, record } = link.admit(id);
-      if (record.ending) throw new Error(`The session has ended: ${record.ending.reason}.`);
-      if (!holder) throw new Error("The session is starting. Try again in a moment.");
-      await holder.send(text, enter);
+  send: host.send.handler(({ input, context: { link } }) => {
+    const { id, by, text, attachments = [] } = input;
+    const attached = attachments.length > 0 ? ` and ${plural(attachments.length, "attachment")}` : "";
+    return audited(link, "session.send", `${id}, ${text.length} characters${attached}, by ${by}`, async () =>
+      deliver(link.admit(id), input),
+    );
+  }),
+  steer: host.steer.handler(({ input: { id, by, steering }, context: { link } }) => {
+    const { action, ...what } = steering;
+    return audited(link, `session.${action}`, `${id}, ${JSON.stringify(what)}, by ${by}`, async () => {
+      await holderOf(link.admit(id)).call({ ...steering, by });
+    });
+  }),
+  read: host.read.handler(({ input: { id, by, lines }, context: { link } }) =>
+    audited(link, "session.read", `${id}, by ${by}`, async () =>
+      holderOf(link.admit(id), { evenEnded: true }).call<string>({ action: "read", lines }),
+    ),
+  ),
+  attachment: host.attachment.handler(({ input: { id, file }, context: { link } }) =>
+    audited(link, "session.attachment", `${id}, ${file}`, async () => readAttachment(link.admit(id).record.id, file)),
+  ),
+  // The hub asks for this all the time and by itself, so it is checked but not audited.
+  journal: host.journal.handler(({ input: { id, from }, context: { link }, signal }) =>
+    awaitJournal(() => link.admit(id), from, signal).catch((error: unknown) => {
+      throw new ORPCError("BAD_REQUEST", { message: messageOf(error) });
     }),
   ),
   remove: host.remove.handler(({ input: { id, by }, context: { link } }) =>

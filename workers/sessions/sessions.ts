@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, rmSync, statSync } from "node:fs";
 import { messageOf } from "../../platform/errors.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Environment } from "../../platform/login-environment.ts";
@@ -8,6 +8,7 @@ import { KEPT_ENDED } from "../../protocol/session-host-contract.ts";
 import { audit } from "../../state/audit.ts";
 import { deviceState } from "../../state/device.ts";
 import { Permissions, Refusal } from "../../state/permissions.ts";
+import { sessionPath } from "../../state/session-files.ts";
 import { type SessionRecord, sessionsState } from "../../state/sessions.ts";
 import { endDescendants, SESSION_VARIABLE } from "./descendants.ts";
 import { HeldSession } from "./held-session.ts";
@@ -15,7 +16,13 @@ import type { Launch } from "./holder-protocol.ts";
 import type { KindCatalogue } from "./kind-catalogue.ts";
 import { commandsOf } from "./kinds.ts";
 
-export type Wanted = Pick<SessionRecord, "link" | "kind" | "dir" | "name" | "startedBy" | "cols" | "rows">;
+export type Wanted = Pick<
+  SessionRecord,
+  "link" | "kind" | "dir" | "name" | "startedBy" | "cols" | "rows" | "mode" | "model"
+> & {
+  /** Present when only an ACP kind will do. */
+  acp?: true;
+};
 
 /** The most ended sessions whose holders stay for the sake of their last screen. */
 const KEPT_SCREENS = 8;
@@ -58,8 +65,9 @@ export class Sessions {
 
   /** `wanted.dir` has been checked against the link's roots. */
   async start(wanted: Wanted): Promise<HeldSession> {
-    const record = { ...wanted, id: randomBytes(8).toString("hex"), created: Date.now(), conversation: randomUUID() };
-    const launch = await this.launchOf(record);
+    const fresh = { ...wanted, id: randomBytes(8).toString("hex"), created: Date.now(), conversation: randomUUID() };
+    const launch = await this.launchOf(fresh);
+    const record = { ...fresh, acp: launch.acp && true };
     const session = await sessionsState
       .update(({ sessions, limits }) => {
         if (sessions.length >= limits.machine) throw overLimit("this machine", limits.machine, "--machine");
@@ -87,8 +95,8 @@ export class Sessions {
     await sessionsState.update((state) => {
       state.ended = state.ended.filter((record) => record.id !== id);
     });
-    this.held.delete(id);
     if (session.holder) await session.release();
+    this.forget(id);
     this.onChange();
   }
 
@@ -107,7 +115,12 @@ export class Sessions {
     for (const session of ended.filter(({ holder }) => holder).slice(KEPT_SCREENS)) void session.release();
     const listed = new Set(sessionsState.read().state.ended.map(({ id }) => id));
     for (const { record, holder } of ended.slice(KEPT_ENDED))
-      if (!holder && !listed.has(record.id)) this.held.delete(record.id);
+      if (!holder && !listed.has(record.id)) this.forget(record.id);
+  }
+
+  private forget(id: string): void {
+    this.held.delete(id);
+    rmSync(sessionPath(id), { recursive: true, force: true });
   }
 
   /** The hub may be away, so the ceiling alone decides. */
@@ -137,9 +150,13 @@ export class Sessions {
   }
 
   private async launchOf(record: SessionRecord): Promise<Launch> {
-    const { dir, cols, rows, conversation, restored } = record;
+    const { dir, cols, rows, conversation, restored, link, mode, model } = record;
     checkFolder(dir);
     const { kind, env } = await this.kinds.require(record.kind);
+    if (record.acp && !kind.acp)
+      throw new Error(`The kind ${kind.name} runs on a terminal. A mode, a model or a first prompt needs an ACP kind.`);
+    if (kind.acp && !record.acp && restored !== undefined)
+      throw new Error(`The kind ${kind.name} no longer runs on a terminal.`);
     // An agent that can only take up a folder's latest conversation would give the same one to each session there.
     const rivals = this.running().filter((other) => other.record.kind === record.kind && other.record.dir === dir);
     const isAmbiguous = kind.agent !== undefined && !kind.agent.begin && rivals.length > 1;
@@ -149,6 +166,7 @@ export class Sessions {
       cols,
       rows,
       env: environmentOf(record, env),
+      acp: kind.acp ? { link, mode, model, again: restored !== undefined } : undefined,
     };
   }
 }

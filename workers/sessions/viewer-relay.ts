@@ -62,7 +62,9 @@ export class ViewerRelay {
     const session = this.admitted(viewer, id);
     if (!session) return;
     const { ending } = session.record;
-    if (attachment && session.hasScreen) this.join(viewer, id, attachment);
+    const noTerminal = `An ACP session has no terminal. Follow it with: towline session log --follow ${id}`;
+    if (session.record.acp) this.dismiss(viewer, id, { op: "closed", reason: noTerminal, retry: false });
+    else if (attachment && session.hasScreen) this.join(viewer, id, attachment);
     else if (ending) this.dismiss(viewer, id, { op: "ended", ...ending });
     else this.dismiss(viewer, id, { op: "closed", reason: "The session is starting.", retry: true });
   }

@@ -37,6 +37,10 @@ export function sessionsFeature(hub: Hub) {
     hosts: api.session.hosts.handler(() => hosts.list()),
     start: api.session.start.handler(async ({ input: { machine, ...wanted }, context }) => {
       const by = context.credential.name;
+      if (wanted.mode !== undefined && context.credential.kind === "agent")
+        throw new Error(
+          "An agent's token may not choose a mode, since a mode decides what needs approval. Leave it out.",
+        );
       const hosted = hostedSchema.parse(await ask(machine, (host) => host.start({ ...wanted, by })));
       hub.events.record(by, "session.started", hosted.id, describe({ ...hosted, machine }));
       // Reports are the one source of the list, and the caller's next question must find the session in it.
@@ -56,8 +60,9 @@ export function sessionsFeature(hub: Hub) {
     send: api.session.send.handler(async ({ input, context }) => {
       const { id, machine } = choose(context.credential, input.id);
       const by = context.credential.name;
-      await ask(machine, (host) => host.send({ ...input, id, by }));
+      const sent = await ask(machine, (host) => host.send({ ...input, id, by }));
       hub.events.record(by, "session.sent", id);
+      return sent;
     }),
     remove: api.session.remove.handler(async ({ input, context }) => {
       const { id, machine, ending } = choose(context.credential, input.id);
@@ -65,6 +70,7 @@ export function sessionsFeature(hub: Hub) {
       if (hosts.get(machine)?.report?.sessions)
         await ask(machine, (host) => host.remove({ id, by: context.credential.name }));
       directory.drop(id);
+      hosts.emit("removed", id);
     }),
   });
 
@@ -73,5 +79,13 @@ export function sessionsFeature(hub: Hub) {
     access: ["machine"],
     accept: (socket, request) => hosts.accept(credentialOf(request).name, socket),
   };
-  return { routers: { session }, sockets: [hostSocket, viewerSocket(hub, directory, hosts)] };
+  return {
+    routers: { session },
+    sockets: [hostSocket, viewerSocket(hub, directory, hosts)],
+    directory,
+    hosts,
+    ask,
+    choose,
+    visible,
+  };
 }

@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import type { WebSocket } from "ws";
 import { messageOf } from "../../../platform/errors.ts";
 import { pollFor } from "../../../platform/time.ts";
@@ -13,7 +14,7 @@ import { HostConnection } from "./host.ts";
 const RETURN_MS = 3000;
 
 /** The sessions workers that are connected, one for each machine. */
-export class SessionHosts {
+export class SessionHosts extends EventEmitter<{ report: [HostConnection]; removed: [session: string] }> {
   private readonly connections = new Map<string, HostConnection>();
   private readonly startedAt = performance.now();
 
@@ -21,6 +22,7 @@ export class SessionHosts {
     private readonly hub: Hub,
     private readonly directory: SessionDirectory,
   ) {
+    super();
     hub.machines.on("granted", (machine) => void this.pushGrant(machine).catch(() => {}));
     hub.machines.on("revoked", (machine) => {
       this.connections.get(machine)?.socket.terminate();
@@ -90,6 +92,7 @@ export class SessionHosts {
       if (sessions) this.directory.replace(machine, sessions);
       else this.directory.loseSightOf(machine);
       this.hub.events.changed("session");
+      this.emit("report", connection);
     }
   }
 }

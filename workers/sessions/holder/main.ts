@@ -1,11 +1,23 @@
-// One session's process. It owns the terminal, so the session lives as long as it does, whatever else restarts.
+// One session's process. It owns the terminal or the ACP pipes, so the session lives as long as it does, whatever else restarts.
 import type { Socket } from "node:net";
 import { readFrames } from "../../../ipc/endpoint.ts";
 import { claimSocket } from "../../../ipc/server.ts";
+import { loadBundle } from "../../../platform/build.ts";
+import { messageOf } from "../../../platform/errors.ts";
 import { pollFor } from "../../../platform/time.ts";
 import { decodeControl, FRAME, payloadOf } from "../../../protocol/terminal.ts";
-import { markOwnProcess } from "../descendants.ts";
-import { HOLDER_VERSION, type HolderRequest, type HolderStatus, holderName, writeControl } from "../holder-protocol.ts";
+import type * as acp from "../agent/agent-session.lazy.ts";
+import { endDescendants, markOwnProcess } from "../descendants.ts";
+import {
+  HOLDER_VERSION,
+  type HolderCall,
+  type HolderRequest,
+  type HolderStatus,
+  holderName,
+  type Launch,
+  type Program,
+  writeControl,
+} from "../holder-protocol.ts";
 import { TerminalSession } from "./terminal-session.ts";
 
 const LAUNCH_WITHIN_MS = 60_000;
@@ -16,7 +28,7 @@ const GOODBYE_MS = 1000;
 const id = process.argv[2] ?? "";
 const sockets = new Set<Socket>();
 const watchers = new Set<Socket>();
-let session: TerminalSession | undefined;
+let session: Program | undefined;
 let statusTimer: NodeJS.Timeout | undefined;
 let lastStatus = { text: "", at: 0 };
 
@@ -46,17 +58,36 @@ async function leave(reason?: string): Promise<void> {
   process.exit(0);
 }
 
+function begin(launch: Launch): Program {
+  if (!launch.acp) return new TerminalSession(id, launch, changed);
+  const { AgentSession } = loadBundle<typeof acp>("workers/sessions/agent/agent-session.lazy");
+  const wrote = (): void => {
+    for (const watcher of watchers) if (!watcher.writableNeedDrain) writeControl(watcher, id, { op: "wrote" });
+  };
+  const endProcesses = (program?: number): Promise<void> => endDescendants(id, program);
+  return new AgentSession({ id, changed, wrote, endProcesses }, { ...launch, acp: launch.acp });
+}
+
+async function answer(socket: Socket, serial: number, call: HolderCall): Promise<void> {
+  try {
+    if (!session) throw new Error("The session has not started yet.");
+    const result = await session.call(call);
+    report();
+    writeControl(socket, id, { op: "answer", serial, result });
+  } catch (error) {
+    writeControl(socket, id, { op: "answer", serial, error: messageOf(error) });
+  }
+}
+
 function obey(socket: Socket, request: HolderRequest | undefined): void {
   if (request?.op === "watch") {
     watchers.add(socket);
     writeControl(socket, id, status());
   } else if (request?.op === "launch") {
-    session ??= new TerminalSession(id, request, changed);
+    session ??= begin(request);
     report();
-  } else if (request?.op === "send") {
-    const error = session ? session.send(request.text, request.enter) : "The session has not started yet.";
-    writeControl(socket, id, { op: "sent", error });
-  } else if (request?.op === "stop") void leave(request.reason);
+  } else if (request?.op === "call") void answer(socket, request.serial, request.call);
+  else if (request?.op === "stop") void leave(request.reason);
 }
 
 function accept(socket: Socket): void {
@@ -71,7 +102,7 @@ function accept(socket: Socket): void {
     if (viewer) return viewer(frame);
     const request = frame[0] === FRAME.control ? decodeControl<HolderRequest>(payloadOf(frame)) : undefined;
     if (request?.op !== "attach") obey(socket, request);
-    else if (session) viewer = session.audience.join(socket, request);
+    else if (session instanceof TerminalSession) viewer = session.audience.join(socket, request);
     else socket.destroy();
   });
 }

@@ -90,6 +90,17 @@ export class Screen {
     return Buffer.from(paint(this.terminal, { scrollback }) + this.keyboard.kitty + this.keyboard.otherKeys + title);
   }
 
+  /** The last lines of the scrollback and the screen, with those that wrapped joined again. */
+  text(lines: number): string {
+    this.catchUp();
+    const { active } = this.terminal.buffer;
+    const rows = Array.from({ length: active.length }, (_, y) => {
+      const goesOn = y + 1 < active.length && active.getLine(y + 1)?.isWrapped;
+      return active.getLine(y)?.translateToString(true) + (goesOn ? "" : "\n");
+    });
+    return rows.join("").trimEnd().split("\n").slice(-lines).join("\n");
+  }
+
   /** Parses what has been written, but for plain lines that the lines after them push out of the scrollback anyway. */
   catchUp(): void {
     clearTimeout(this.timer);

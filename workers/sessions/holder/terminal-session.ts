@@ -1,26 +1,23 @@
-import { constants } from "node:os";
 import { messageOf } from "../../../platform/errors.ts";
-import { sleep } from "../../../platform/time.ts";
 import type { Ending } from "../../../protocol/api/sessions.ts";
 import { endDescendants } from "../descendants.ts";
-import type { HolderStatus, Launch } from "../holder-protocol.ts";
+import type { HolderCall, Launch, Program, ProgramStatus } from "../holder-protocol.ts";
 import { Activity } from "./activity.ts";
 import { Audience } from "./audience.ts";
+import { endingOf } from "./exit.ts";
 import { InputQueue } from "./input-queue.ts";
 import { OutputBatcher } from "./output-batcher.ts";
 import { openPty, type Pty } from "./pty.ts";
 import { Screen } from "./screen.ts";
 
 const FALLBACK_WITHIN_MS = 15_000;
-/** A shutdown may signal the program before its holder. An exit counts only when the holder outlives it by this long. */
-const SHUTDOWN_MS = { afterExit: 200, afterSignal: 2000 };
 /** A TUI takes an Enter that comes with the text for a pasted line break. */
 const ENTER_GAP_MS = 60;
 const PASTE = { start: "\x1b[200~", end: "\x1b[201~" };
 const SHORT_LINE = /^[^\r\n]{0,200}$/;
 
 /** A program on a terminal, with its screen and its viewers. */
-export class TerminalSession {
+export class TerminalSession implements Program {
   readonly audience: Audience;
   private readonly screen: Screen;
   private readonly activity: Activity;
@@ -63,28 +60,33 @@ export class TerminalSession {
     this.run(launch.command, launch.fallback);
   }
 
-  get status(): Omit<HolderStatus, "op" | "version"> {
+  get status(): ProgramStatus {
     const { ending, activity, screen } = this;
     if (ending) return { state: "ended", ending, viewers: [] };
     const { state, notice } = activity;
     return { state, notice, pid: this.pty?.pid, title: screen.title, viewers: this.audience.presence };
   }
 
-  /** Gives the reason when the text cannot be taken. */
-  send(text: string, enter: boolean): string | undefined {
-    if (!this.pty) return "The session has ended.";
+  call(call: HolderCall): unknown {
+    if (call.action === "type") return this.send(call.text, call.enter);
+    if (call.action !== "read")
+      throw new Error("This session runs on a terminal, and only an ACP session can do that.");
+    this.output.flush();
+    return this.screen.text(call.lines);
+  }
+
+  private send(text: string, enter: boolean): void {
+    if (!this.pty) throw new Error("The session has ended.");
     const typed = enter ? text.replace(/\r?\n/g, "\r") : text;
     const pasted = enter && !SHORT_LINE.test(text) && this.screen.bracketsPastes;
     const bytes = Buffer.from(pasted ? PASTE.start + typed.replaceAll(PASTE.end, "") + PASTE.end : typed);
-    if (!this.type(bytes, {})) return "The program is not reading its input. Attach to see why.";
+    if (!this.type(bytes, {})) throw new Error("The program is not reading its input. Attach to see why.");
     if (enter) {
       const written = (): void => this.activity.typed(true);
       this.input.push(Buffer.from("\r"), { gapMs: text ? ENTER_GAP_MS : 0, written });
     }
-    return undefined;
   }
 
-  /** Ends every process. Without a reason the session is only interrupted, and nobody is told that it has ended. */
   stop(reason?: string): Promise<void> {
     this.stopping ??= endDescendants(this.id, this.pty?.pid).then(() => {
       if (reason !== undefined) this.end({ reason });
@@ -123,15 +125,8 @@ export class TerminalSession {
 
   private async exited(code: number, signal: number): Promise<void> {
     if (this.stopping) return;
-    await Promise.all([
-      endDescendants(this.id),
-      sleep(signal || code > 128 ? SHUTDOWN_MS.afterSignal : SHUTDOWN_MS.afterExit),
-    ]);
-    if (this.stopping) return;
-    const name = Object.entries(constants.signals).find(([, number]) => number === signal)?.[0] ?? `signal ${signal}`;
-    this.end(
-      signal ? { reason: `killed by ${name}`, code: 128 + signal } : { reason: `exited with code ${code}`, code },
-    );
+    const ending = await endingOf(code, signal, endDescendants(this.id));
+    if (!this.stopping) this.end(ending);
   }
 
   private end(ending: Omit<Ending, "at">): void {
