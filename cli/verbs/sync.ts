@@ -1,7 +1,7 @@
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { machineReport } from "../../ipc/machine-report.ts";
 import { parseHubUrl } from "../../link/hub-url.ts";
-import { ENGINE_NAMES, type EngineName } from "../../state/sync.ts";
+import { ENGINE_NAMES } from "../../state/sync.ts";
 import { applyState, startAgent } from "../agent.ts";
 import { JSON_OPTION, parse, portNumber, repeated, SANDBOX_OPTION, verb, wholeNumber } from "../command.ts";
 import { report, warn } from "../output.ts";
@@ -12,19 +12,13 @@ import { watchFirstSync } from "../sync/first-sync.ts";
 import { fetchMutagen } from "../sync/mutagen.ts";
 import { askWorker, type Choice, chooseFolders, runOnEach } from "../sync/pairings.ts";
 import { resolve } from "../sync/resolve.ts";
-import { addPairing } from "../sync/setup.ts";
+import { addPairing, type PairingRequest } from "../sync/setup.ts";
 import { flip, include, uninstall } from "../sync/switches.ts";
 import { history, restore } from "../sync/trash.ts";
 
-interface SetupOptions {
+interface SetupOptions extends Omit<PairingRequest, "hub" | "code"> {
   url: string;
   pair: string;
-  dir?: string;
-  engine?: EngineName;
-  include?: string[];
-  portsOnly?: boolean;
-  takeover?: boolean;
-  sandboxId?: string;
   autostart: boolean;
   wait: boolean;
   json?: boolean;

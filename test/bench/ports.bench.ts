@@ -58,7 +58,7 @@ export const mirror: Benchmark = {
     const laptop = world.computer();
     await pair(hub, laptop, { portsOnly: true });
     const waits = await samples(5, async (index) => {
-      await sleep(index * 110);
+      await sleep(index * 160);
       const { port } = await serveInWorkspace(hub, SERVER);
       return timed(() => until(() => exchange(port, "e")));
     });
@@ -115,9 +115,10 @@ export const idle: Benchmark = {
     const { port } = await serveInWorkspace(hub, SERVER);
     await until(() => exchange(port, "e"));
     await sleep(20_000);
-    const spent = () => cpuSeconds(hub.process.pid) + cpuSeconds(laptop.pid("sync"));
-    const before = spent();
+    const pids = { hub: hub.process.pid, "sync worker": laptop.pid("sync") };
+    const before = Object.values(pids).map(cpuSeconds);
     await sleep(60_000);
-    report({ measure: "Idle port mirroring, both ends", unit: "CPU s/min", ours: spent() - before });
+    for (const [index, [name, pid]] of Object.entries(pids).entries())
+      report({ measure: `Idle port mirroring, ${name}`, unit: "CPU s/min", ours: cpuSeconds(pid) - before[index] });
   },
 };

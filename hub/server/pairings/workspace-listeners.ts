@@ -1,6 +1,6 @@
 // Finds the workspace's listening sockets on Linux. Reading the kernel's socket tables takes milliseconds however
 // few there are, so they are read only when the kernel's counters, which take microseconds, have moved.
-import { readFileSync } from "node:fs";
+import { openSync, readSync } from "node:fs";
 import { unlessMissing } from "../../../platform/errors.ts";
 import { tcpListeners } from "../../../platform/listeners.ts";
 import type { ProgramListener } from "../../../platform/lsof.ts";
@@ -14,7 +14,7 @@ import {
 } from "../../../platform/socket-owners.ts";
 
 /** The counters miss a listener that opens just as a stranger's closes. */
-const AUDIT_MS = 30_000;
+const AUDIT_MS = 60_000;
 
 /** A listener whose process cannot be seen has no `pid`. */
 export type FoundListener = Omit<ProgramListener, "pid"> & { pid?: number };
@@ -63,11 +63,24 @@ function describe(owner: SocketOwner | undefined): Owner | undefined {
   );
 }
 
+const counterFiles = new Map<string, number | undefined>();
+const counterBuffer = Buffer.alloc(8192);
+
+/** The files stay open, since looking one up in /proc costs more than reading it. */
+function readCounters(name: string): string {
+  if (!counterFiles.has(name))
+    counterFiles.set(
+      name,
+      unlessMissing(() => openSync(`/proc/net/${name}`, "r")),
+    );
+  const file = counterFiles.get(name);
+  return file === undefined ? "" : counterBuffer.toString("latin1", 0, readSync(file, counterBuffer, { position: 0 }));
+}
+
 /** How many TCP sockets are in use, and how many of those are connections. */
 function socketCounters(): string {
-  const read = (name: string): string => unlessMissing(() => readFileSync(`/proc/net/${name}`, "utf8")) ?? "";
-  const inUse = ["sockstat", "sockstat6"].map((name) => /^TCP6?: inuse (\d+)/m.exec(read(name))?.[1]);
-  const established = /^Tcp:(?: -?\d+){8} (\d+)/m.exec(read("snmp"))?.[1];
+  const inUse = ["sockstat", "sockstat6"].map((name) => /^TCP6?: inuse (\d+)/m.exec(readCounters(name))?.[1]);
+  const established = /^Tcp:(?: -?\d+){8} (\d+)/m.exec(readCounters("snmp"))?.[1];
   // A kernel that keeps no counters, such as a sandbox's, says 0 although the hub itself listens.
   return inUse.some((count) => Number(count) > 0) ? `${inUse} ${established}` : String(performance.now());
 }

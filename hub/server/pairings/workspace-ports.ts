@@ -10,7 +10,7 @@ import type { HubOptions } from "../hub.ts";
 import { LiveList } from "./live-list.ts";
 import { type FoundListener, ListenerScanner } from "./workspace-listeners.ts";
 
-const POLL_MS = tunable("TOWLINE_PORT_POLL_MS", process.platform === "linux" ? 500 : 2000);
+const POLL_MS = tunable("TOWLINE_PORT_POLL_MS", process.platform === "linux" ? 750 : 2000);
 
 /** The ports that pairings may reach: those of processes that work in the workspace, and those given to `--expose`. */
 export class WorkspacePorts extends LiveList<WorkspacePort> {
