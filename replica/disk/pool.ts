@@ -1,7 +1,8 @@
 import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
 import { bundlePath } from "../../platform/build.ts";
-import { movableData, runTask, type TaskInput, type TaskName, type TaskOutput } from "./tasks.ts";
+import { movableData } from "../buffers.ts";
+import { runTask, type TaskInput, type TaskName, type TaskOutput } from "./tasks.ts";
 
 export const THREADS = Math.min(4, Math.max(2, availableParallelism()));
 const IDLE_MS = 3000;

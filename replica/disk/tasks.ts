@@ -32,10 +32,3 @@ export function runTask<Name extends TaskName>(name: Name, input: TaskInput<Name
     throw new Error(explain(error));
   }
 }
-
-/** The memory behind a value's `data`, if nothing else shares it: it can then change threads without a copy. */
-export function movableData(value: unknown): ArrayBuffer[] {
-  const data = typeof value === "object" && value !== null && "data" in value ? value.data : undefined;
-  if (!(data instanceof Uint8Array) || !(data.buffer instanceof ArrayBuffer)) return [];
-  return data.length > 64 * 1024 && data.length === data.buffer.byteLength ? [data.buffer] : [];
-}

@@ -162,7 +162,7 @@ export class Replica implements Endpoint {
     try {
       const file = new Parents(place.root).resolve(path);
       const data = hasher.remembered(entry) ?? (await hasher.digestsOf(file, sizeOf(entry)));
-      return { data, private: isPrivate(lstatSync(file)) };
+      return { data: Buffer.from(data), private: isPrivate(lstatSync(file)) };
     } catch (error) {
       throw new Error(explain(error));
     }

@@ -128,7 +128,9 @@ export class Session {
       modeless,
       clearResidue,
     };
-    const guarded = only ? [] : SIDES.filter((side) => settled || !guards[side].hold || !this.onlyEdits());
+    const guarded = only
+      ? []
+      : SIDES.filter((side) => settled || !guards[side].hold || !this.leavesAlone(guards[side].waiting));
     for (const side of guarded) for (const { path } of guards[side].waiting) this.dirty.add(path);
     const roots = rootsOf(only?.paths ?? this.dirty, situation);
     if (!only) this.dirty = new Set();
@@ -154,13 +156,13 @@ export class Session {
     this.parts.onChange();
   }
 
-  /** Plain edits cannot change a hold, so they need not go over it again. */
-  private onlyEdits(): boolean {
+  /** Plain edits of other files cannot change a hold, so they need not go over it again. */
+  private leavesAlone(held: Operation[]): boolean {
     const { agreed, local, remote } = this.parts;
     for (const path of this.dirty) {
       if (![agreed.tree, local.tree, remote.tree].every((tree) => isFile(tree.get(path)))) return false;
     }
-    return true;
+    return !held.some(({ path }) => this.dirty.has(path));
   }
 
   private record(roots: Set<string>, plan: Plan): void {

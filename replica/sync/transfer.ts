@@ -15,6 +15,9 @@ const LARGE_FILES_AT_ONCE = 8;
 const OPERATIONS_IN_ORDER = 1024;
 const NO_DATA = new Uint8Array();
 
+export type Sender = Pick<Endpoint, "read" | "digests" | "readBlock" | "recheck">;
+export type Receiver = Pick<Endpoint, "apply" | "stage" | "writeBlock">;
+
 export interface Ledger {
   /** Aborted when no more may be started. */
   signal: AbortSignal;
@@ -32,8 +35,8 @@ export class Transfer {
   private readonly largeFiles = new Limiter(LARGE_FILES_AT_ONCE);
 
   constructor(
-    private readonly from: Endpoint,
-    private readonly to: Endpoint,
+    private readonly from: Sender,
+    private readonly to: Receiver,
     private readonly ledger: Ledger,
   ) {}
 

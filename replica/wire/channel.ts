@@ -2,6 +2,7 @@
 import type { WebSocket } from "ws";
 import * as z from "zod";
 import { messageOf } from "../../platform/errors.ts";
+import { releaseData } from "../buffers.ts";
 
 type Calls = Record<string, { input: z.ZodType; output: z.ZodType }>;
 type Input<Table extends Calls, Name extends keyof Table> = z.infer<Table[Name]["input"]>;
@@ -81,11 +82,15 @@ export class Channel<Ours extends Calls, Theirs extends Calls> {
     this.finish(reason);
   }
 
+  /** The value's `data` is used up. */
   private send(head: Partial<Frame>, value: unknown = {}): Promise<void> {
     const { data, ...body } = value as { data?: Uint8Array };
     const options = { compress: this.compress };
     return new Promise((resolve) => {
-      const sent = (): void => resolve();
+      const sent = (): void => {
+        releaseData(value);
+        resolve();
+      };
       const text = JSON.stringify({ ...head, body, bytes: data && true });
       this.socket.send(text, options, data ? undefined : sent);
       if (data) this.socket.send(data, options, sent);

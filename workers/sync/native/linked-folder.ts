@@ -1,3 +1,4 @@
+import { randomFillSync } from "node:crypto";
 import { HubSocket } from "../../../link/hub-socket.ts";
 import { isLoopback } from "../../../platform/listeners.ts";
 import { pollFor } from "../../../platform/time.ts";
@@ -13,6 +14,7 @@ const CONNECT_MS = 5000;
 export class LinkedFolder {
   readonly sync: FolderSync;
   private socket?: HubSocket;
+  private isNear = false;
 
   constructor(
     private readonly engine: Pick<EngineOptions, "hub" | "log">,
@@ -28,11 +30,17 @@ export class LinkedFolder {
       hub,
       log: log.child({ socket: this.route }),
       path: this.route,
-      socket: { headers: { [SYNC_HEADER]: hub.token }, perMessageDeflate: { zlibDeflateOptions: { level: 1 } } },
+      socket: {
+        // A mask guards proxies on the way. With none, a mask of zeros saves copying every byte.
+        generateMask: (mask) => void (this.isNear ? mask.fill(0) : randomFillSync(mask)),
+        headers: { [SYNC_HEADER]: hub.token },
+        perMessageDeflate: { zlibDeflateOptions: { level: 1 } },
+      },
       onChange: () => this.options.onChange?.(),
       onOpen: (socket, accepted, { url }) => {
         accepted();
-        this.sync.attach(socket, { compress: !isLoopback(new URL(url).hostname) });
+        this.isNear = isLoopback(new URL(url).hostname);
+        this.sync.attach(socket, { compress: !this.isNear });
       },
     });
   }
