@@ -1,6 +1,7 @@
 // Reading files: their stamps, digests and bytes. Everything here blocks, so all but small jobs run on the pool.
 import { hash } from "node:crypto";
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
+import { codeOf } from "../../platform/errors.ts";
 import type { Contents, Files } from "../../protocol/replica.ts";
 import { BLOCK_BYTES, blockCount, type Entry, fileEntry, problemEntry, sizeOf } from "../entry.ts";
 import { explain, Stale } from "./failure.ts";
@@ -43,8 +44,21 @@ export const digestOfBlock = (bytes: Uint8Array): Buffer => hash("sha256", bytes
 export const hasExecutableBit = ({ mode }: Stats): boolean => (mode & 0o100) !== 0;
 export const isPrivate = ({ mode }: Stats): boolean => (mode & 0o077) === 0;
 
+/** Leaving the access time alone saves a write to the disk's journal for each file. Only a file's owner may. */
+let keepAccessTime = constants.O_NOATIME ?? 0;
+
+function openToRead(file: string): number {
+  try {
+    return openSync(file, READ_FLAGS | keepAccessTime);
+  } catch (error) {
+    if (codeOf(error) !== "EPERM" || keepAccessTime === 0) throw error;
+    keepAccessTime = 0;
+    return openSync(file, READ_FLAGS);
+  }
+}
+
 export function withFile<T>(file: string, use: (fd: number, stats: Stats) => T): T {
-  const fd = openSync(file, READ_FLAGS);
+  const fd = openToRead(file);
   try {
     const stats = fstatSync(fd);
     if (!stats.isFile()) throw new Stale();
