@@ -1,3 +1,4 @@
+import type { AgentStatus } from "./agent-status.ts";
 import type { Answer, Tool, TranscriptEvent } from "./transcript.ts";
 
 /**
@@ -86,4 +87,13 @@ export function describeElapsed(ms: number): string {
   const minutes = Math.floor(seconds / 60);
   if (minutes < 2) return `${seconds} s`;
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** What makes a slow agent visible: whom or what it waits for, and for how long. */
+export function describeDelay(agent: AgentStatus | undefined, now: number): string | undefined {
+  if (!agent || agent.phase === "ready") return undefined;
+  const { phase, since, quietSince, tools: [tool] } = agent;
+  if (phase !== "working") return `${phase === "waiting" ? "waiting for you" : phase} for ${describeElapsed(now - since)}`;
+  if (tool) return `${tool.title}, running for ${describeElapsed(now - Math.max(tool.since, since))}`;
+  return quietSince === undefined ? undefined : `silent for ${describeElapsed(now - quietSince)}`;
 }
