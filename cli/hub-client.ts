@@ -10,6 +10,9 @@ import { chosenHubLogin, localHubLogin } from "../state/hub-login.ts";
 
 export type HubLogin = Destination & { token: string };
 
+/** The hub cannot be reached now, and may be later. */
+export class HubAway extends Error {}
+
 export interface HubSession {
   api: HubClient;
   route: Route;
@@ -38,7 +41,7 @@ export async function withHub<Result>(
       );
     }
     const reason = codeOf(error) === "ECONNREFUSED" ? "is not running" : `cannot be reached (${messageOf(error)})`;
-    throw new Error(`The hub at ${login.url} ${reason}. Start it with "towline up" or "towline hub serve".`);
+    throw new HubAway(`The hub at ${login.url} ${reason}. Start it with "towline up" or "towline hub serve".`);
   };
   const route = await resolveRoute(login).catch(explain);
   const open = (path: string): Promise<WebSocket> =>
@@ -49,7 +52,7 @@ export async function withHub<Result>(
   } catch (error) {
     throw socket.readyState === socket.OPEN
       ? error
-      : new Error(`The connection to the hub at ${login.url} was lost. Check that it is running, and try again.`);
+      : new HubAway(`The connection to the hub at ${login.url} was lost. Check that it is running, and try again.`);
   } finally {
     socket.terminate();
   }

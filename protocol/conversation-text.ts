@@ -3,7 +3,12 @@ import { describeAnswer, describeElapsed, describeKind, describeTurnEnd } from "
 import type { Tool, TranscriptEvent } from "./transcript.ts";
 
 const indented = (text: string | undefined, mark = "    "): string[] =>
-  text ? text.trimEnd().split("\n").map((line) => mark + line) : [];
+  text
+    ? text
+        .trimEnd()
+        .split("\n")
+        .map((line) => mark + line)
+    : [];
 
 /** Exactly what a tool call does: its command, its changes and its other arguments. */
 export function requestLines({ command, diffs = [], input }: Tool): string[] {
@@ -19,7 +24,13 @@ export function entryLines(entry: TranscriptEvent, now = Date.now()): string[] {
     case "started":
       return entry.again ? ["-- The agent was started again."] : [];
     case "prompt":
-      return ["", `${entry.by}:`, ...indented(entry.text, "> "), ...entry.attachments.map(({ name }) => `> [${name}]`), ""];
+      return [
+        "",
+        `${entry.by}:`,
+        ...indented(entry.text, "> "),
+        ...entry.attachments.map(({ name }) => `> [${name}]`),
+        "",
+      ];
     case "message":
       return [entry.text.trimEnd()];
     case "thought":
@@ -29,7 +40,9 @@ export function entryLines(entry: TranscriptEvent, now = Date.now()): string[] {
       return [`* ${entry.title} (${status})`, ...requestLines(entry), ...indented(entry.output, "    | ")];
     }
     case "plan":
-      return entry.steps.map(({ text, status }) => `  [${status === "completed" ? "x" : status === "in_progress" ? ">" : " "}] ${text}`);
+      return entry.steps.map(
+        ({ text, status }) => `  [${status === "completed" ? "x" : status === "in_progress" ? ">" : " "}] ${text}`,
+      );
     case "approval": {
       const head = `? Approval ${entry.id} to ${describeKind(entry)}`;
       if (entry.answer) return [`${head}: ${describeAnswer(entry.answer)}`];

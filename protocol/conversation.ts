@@ -92,8 +92,14 @@ export function describeElapsed(ms: number): string {
 /** What makes a slow agent visible: whom or what it waits for, and for how long. */
 export function describeDelay(agent: AgentStatus | undefined, now: number): string | undefined {
   if (!agent || agent.phase === "ready") return undefined;
-  const { phase, since, quietSince, tools: [tool] } = agent;
-  if (phase !== "working") return `${phase === "waiting" ? "waiting for you" : phase} for ${describeElapsed(now - since)}`;
+  const {
+    phase,
+    since,
+    quietSince,
+    tools: [tool],
+  } = agent;
+  if (phase !== "working")
+    return `${phase === "waiting" ? "waiting for you" : phase} for ${describeElapsed(now - since)}`;
   if (tool) return `${tool.title}, running for ${describeElapsed(now - Math.max(tool.since, since))}`;
   return quietSince === undefined ? undefined : `silent for ${describeElapsed(now - quietSince)}`;
 }

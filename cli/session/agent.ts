@@ -45,7 +45,12 @@ async function cancel(id: string, { queue }: { queue?: boolean }): Promise<void>
   });
 }
 
-async function choose(setting: "mode" | "model", id: string, to: string | undefined, options: { json?: boolean }): Promise<void> {
+async function choose(
+  setting: "mode" | "model",
+  id: string,
+  to: string | undefined,
+  options: { json?: boolean },
+): Promise<void> {
   await withHub(async ({ api }) => {
     if (to !== undefined) {
       await (setting === "mode" ? api.agent.setMode({ id, mode: to }) : api.agent.setModel({ id, model: to }));
@@ -54,13 +59,18 @@ async function choose(setting: "mode" | "model", id: string, to: string | undefi
     const { agent, state } = await api.session.get({ id });
     const offer = agent?.[setting];
     if (!offer) throw new Error(`That session (${agent?.phase ?? state}) offers no choice of ${setting}.`);
-    report(options, offer, () => table(offer.choices.map((choice) => [choice.id === offer.current ? "*" : "", choice.id, choice.name])));
+    report(options, offer, () =>
+      table(offer.choices.map((choice) => [choice.id === offer.current ? "*" : "", choice.id, choice.name])),
+    );
   });
 }
 
 /** Waits until a new agent can take a prompt. When it fails to, the error has what it wrote to stderr. */
 export async function untilStarted(api: HubClient, { id, kind }: Session): Promise<Session> {
-  const slow = setTimeout(() => warn(`${kind} is still starting. Ctrl-C leaves it at that, as session ${id}.`), SLOW_START_MS);
+  const slow = setTimeout(
+    () => warn(`${kind} is still starting. Ctrl-C leaves it at that, as session ${id}.`),
+    SLOW_START_MS,
+  );
   let session = await api.session.get({ id });
   const hasStarted = async (): Promise<boolean> => {
     session = await api.session.get({ id });
@@ -94,14 +104,22 @@ export async function sendMessage(sending: Sending, options: { wait?: boolean; j
     const after = options.wait ? (await api.agent.transcript({ id, limit: 1 })).newest : 0;
     return { id, after, sent: await api.session.send({ ...sending, id }) };
   });
-  if (!options.wait) return report(options, sent, () => (sent.queued ? ["Queued: the agent takes it when it is free."] : []));
+  if (!options.wait)
+    return report(options, sent, () => (sent.queued ? ["Queued: the agent takes it when it is free."] : []));
   let hasBegun = false;
   const isShown = (event: TranscriptEvent): boolean => {
     const isOwn = event.type === "prompt" && event.id === sent.message;
     hasBegun ||= isOwn;
     return options.json ? hasBegun : (hasBegun && !isOwn) || event.type === "approval";
   };
-  const last = await follow(id, after, options, (event) => event.type === "turn" && event.prompt === sent.message, isShown);
-  if (last?.type !== "turn") throw new Error(`The session ended before it answered. See why with: towline session log ${id}`);
+  const last = await follow(
+    id,
+    after,
+    options,
+    (event) => event.type === "turn" && event.prompt === sent.message,
+    isShown,
+  );
+  if (last?.type !== "turn")
+    throw new Error(`The session ended before it answered. See why with: towline session log ${id}`);
   if (last.reason !== "end_turn") throw new Error(describeTurnEnd(last));
 }

@@ -35,7 +35,10 @@ export async function log(wanted: string, options: LogOptions): Promise<void> {
   const past = await withHub(async ({ api }) => {
     const session = await api.session.get({ id: wanted }).catch(() => undefined);
     if (!session || session.acp) return readAll(api, session?.id ?? wanted);
-    if (options.follow) throw new Error(`Nothing of a terminal is stored. Watch it with: towline session attach --view-only ${session.id}`);
+    if (options.follow)
+      throw new Error(
+        `Nothing of a terminal is stored. Watch it with: towline session attach --view-only ${session.id}`,
+      );
     const screen = await api.terminal.readOutput({ id: session.id, lines: SCREEN_LINES });
     report(options, screen, () => [screen.text]);
   });

@@ -35,7 +35,9 @@ export default function approvals(args: string[]): Promise<void> {
       .option(...JSON_OPTION)
       .action(async (id: string, options: Json & { option?: string }) => {
         const answered = await withHub(({ api }) => api.approval[decision]({ id, option: options.option }));
-        report(options, answered, () => [printable(`${decision === "allow" ? "Allowed" : "Denied"}: ${answered.title}`)]);
+        report(options, answered, () => [
+          printable(`${decision === "allow" ? "Allowed" : "Denied"}: ${answered.title}`),
+        ]);
       });
   }
 
@@ -44,7 +46,10 @@ export default function approvals(args: string[]): Promise<void> {
     .command("list", { isDefault: true })
     .option(...JSON_OPTION)
     .action((options: Json) => showRules(options));
-  for (const [action, change] of [["add", addRule], ["remove", removeRule]] as const) {
+  for (const [action, change] of [
+    ["add", addRule],
+    ["remove", removeRule],
+  ] as const) {
     rules
       .command(action)
       .description(`${action} a rule; it applies at once`)
@@ -75,13 +80,19 @@ function approvalLines(approval: Approval): string[] {
 
 function showRules(options: Json): void {
   const { rules } = approvalRules.require();
-  report(options, rules, () => (rules.length > 0 ? rules.map(describeRule) : ["No rules: a person answers every request."]));
+  report(options, rules, () =>
+    rules.length > 0 ? rules.map(describeRule) : ["No rules: a person answers every request."],
+  );
 }
 
-const isSame = (a: Rule) => (b: Rule): boolean => describeRule(a) === describeRule(b);
+const isSame =
+  (a: Rule) =>
+  (b: Rule): boolean =>
+    describeRule(a) === describeRule(b);
 
 async function addRule(rule: Rule): Promise<void> {
-  if (!statSync(rule.dir, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${rule.dir} is not a folder. Create it, or name another.`);
+  if (!statSync(rule.dir, { throwIfNoEntry: false })?.isDirectory())
+    throw new Error(`${rule.dir} is not a folder. Create it, or name another.`);
   await approvalRules.update(({ rules }) => rules.some(isSame(rule)) || rules.push(rule));
 }
 

@@ -24,6 +24,8 @@ const GROUPS: Record<string, [string, string][]> = {
     ["hub", "serve; pair, list and revoke machines; MCP configuration; tokens"],
     ["workspace", "undo what sync did to the workspace; confirm a held deletion"],
     ["session", "start, watch and stop agents on linked machines"],
+    ["approvals", "answer what agents ask; standing rules for this computer"],
+    ["notify", "the webhook that says when a session needs you"],
   ],
 };
 

@@ -12,7 +12,10 @@ export default function notify(args: string[]): Promise<void> {
       const webhook = await withHub(({ api }) => api.notification.webhook());
       report(options, webhook, () =>
         webhook
-          ? [`Notifications go to ${webhook.url}, ${webhook.details ? "with" : "without"} details.`, ...(webhook.problem ? [webhook.problem] : [])]
+          ? [
+              `Notifications go to ${webhook.url}, ${webhook.details ? "with" : "without"} details.`,
+              ...(webhook.problem ? [webhook.problem] : []),
+            ]
           : ["No webhook is set. Set one with: towline notify set URL"],
       );
     });

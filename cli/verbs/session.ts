@@ -4,11 +4,14 @@ import { readBounded } from "../../platform/streams.ts";
 import type { HubClient } from "../../protocol/api/contract.ts";
 import { MAX_SEND_LENGTH, type Session } from "../../protocol/api/sessions.ts";
 import { chooseSession } from "../../protocol/choose-session.ts";
-import { JSON_OPTION, parse, verb } from "../command.ts";
+import { describeDelay } from "../../protocol/conversation.ts";
+import { JSON_OPTION, parse, repeated, verb } from "../command.ts";
 import { withHub } from "../hub-client.ts";
 import { print, report, table } from "../output.ts";
+import { addAgentCommands, readUploads, sendMessage, untilStarted } from "../session/agent.ts";
 import { attach, terminalSize } from "../session/attach.ts";
 import { DEFAULT_DETACH_KEY, parseDetachKey } from "../session/detach-key.ts";
+import { follow } from "../session/log.ts";
 import { describeViewers } from "../status/sessions.ts";
 
 const STOP_DEADLINE_MS = 30_000;
@@ -23,6 +26,16 @@ interface StartOptions extends Json {
   dir?: string;
   name?: string;
   attach?: boolean;
+  mode?: string;
+  model?: string;
+  prompt?: string;
+}
+
+interface SendOptions extends Json {
+  enter: boolean;
+  file?: string[];
+  interrupt?: boolean;
+  wait?: boolean;
 }
 
 export default function session(args: string[]): Promise<void> {
@@ -37,6 +50,9 @@ export default function session(args: string[]): Promise<void> {
     .requiredOption("--kind <kind>", "such as claude; the machine lists its own with: towline kinds list")
     .option("--dir <dir>", "a folder on that machine, within its roots (default: the first root)")
     .option("--name <name>", "a name to call it by")
+    .option("--mode <mode>", "for an ACP kind: one of the agent's modes")
+    .option("--model <model>", "for an ACP kind: one of the agent's models")
+    .option("--prompt <text>", "for an ACP kind: its first message")
     .option("--attach", "attach to it at once")
     .option(...JSON_OPTION)
     .action(start);
@@ -57,10 +73,15 @@ export default function session(args: string[]): Promise<void> {
       attach(id, { detachKey: parseDetachKey(detachKey), viewOnly }),
     );
   command
-    .command("send <id> <text...>")
-    .description("type text into a session and press Enter; - reads the text from stdin")
+    .command("send <id> [text...]")
+    .description("prompt an ACP session, or type into a terminal and press Enter; - reads the text from stdin")
     .option("--no-enter", "send the text exactly as it is")
+    .option("--file <path>", "attach an image or another file; repeat it for more", repeated)
+    .option("--interrupt", "cancel the turn, and go before the queue")
+    .option("--wait", "print the answer, and return when its turn ends")
+    .option(...JSON_OPTION)
     .action(send);
+  addAgentCommands(command);
   command
     .command("stop <id>")
     .description("end a session and every process that it started")
@@ -80,16 +101,25 @@ export default function session(args: string[]): Promise<void> {
   return parse(command, args);
 }
 
-async function start({ machine, kind, dir, name, attach: attaching, json }: StartOptions): Promise<void> {
+async function start({ machine, kind, dir, name, attach: attaching, json, ...more }: StartOptions): Promise<void> {
   // `.` and `..` mean here, as they do to every other command. Any other relative path starts at the machine's root.
   const folder = dir !== undefined && /^\.\.?($|[\\/])/.test(dir) ? path.resolve(dir) : dir;
   const size = attaching ? terminalSize() : undefined;
-  const started = await withHub(async ({ api }) =>
-    api.session.start({ machine: machine ?? (await onlyMachine(api)), kind, dir: folder, name, ...size }),
-  );
+  const started = await withHub(async ({ api }) => {
+    const begun = await api.session.start({
+      machine: machine ?? (await onlyMachine(api)),
+      kind,
+      dir: folder,
+      name,
+      ...more,
+      ...size,
+    });
+    return begun.acp ? untilStarted(api, begun) : begun;
+  });
+  if (attaching && started.acp) return void (await follow(started.id, 0, { json }));
   if (attaching) return attach(started.id, { detachKey: parseDetachKey(DEFAULT_DETACH_KEY) });
   report({ json }, started, () => [
-    `Started ${started.kind} in ${started.dir} on ${started.machine}. Use it with: towline session attach ${started.id}`,
+    `Started ${started.kind} in ${started.dir} on ${started.machine}. Use it with: towline session ${started.acp ? `send --wait ${started.id} TEXT` : `attach ${started.id}`}`,
   ]);
 }
 
@@ -100,7 +130,9 @@ async function onlyMachine(api: HubClient): Promise<string> {
   return only;
 }
 
-async function send(id: string, words: string[], { enter }: { enter: boolean }): Promise<void> {
+async function send(id: string, words: string[], options: SendOptions): Promise<void> {
+  const { enter, file, interrupt } = options;
+  if (words.length === 0 && !file) throw new Error("Give the text to send, or a file with --file.");
   let text = words.join(" ");
   if (text === "-") {
     const bytes = await readBounded(process.stdin, MAX_SEND_LENGTH);
@@ -109,7 +141,7 @@ async function send(id: string, words: string[], { enter }: { enter: boolean }):
     text = new TextDecoder().decode(bytes);
     if (enter) text = text.replace(/\r?\n$/, "");
   }
-  await withHub(({ api }) => api.session.send({ id, text, enter }));
+  await sendMessage({ id, text, enter, interrupt, attachments: file && readUploads(file) }, options);
 }
 
 async function stopHere(wanted: string) {
@@ -126,7 +158,7 @@ function listLines(sessions: Session[]): string[] {
   if (sessions.length === 0) return ["No sessions. Start one with: towline session start --kind KIND"];
   const rows = sessions.map((session) => {
     const { id, name = "", machine, kind, dir, state, restored, ending } = session;
-    const note = ending?.reason ?? (restored ? "restored" : undefined);
+    const note = ending?.reason ?? describeDelay(session.agent, Date.now()) ?? (restored ? "restored" : undefined);
     return [id, name, machine, kind, dir, note ? `${state} (${note})` : state, describeViewers(session)];
   });
   return table([["ID", "NAME", "MACHINE", "KIND", "FOLDER", "STATE", "ATTACHED"], ...rows]);
