@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
+import path from "node:path";
 import { statePath } from "./paths.ts";
 import { signalGroup } from "./process-group.ts";
 
@@ -10,6 +11,10 @@ const CAPTURE_MS = 10_000;
 const MARK = "\0towline-environment\0";
 /** Variables that describe the shell that printed them rather than the user's settings. */
 const SHELL_OWN = ["_", "PWD", "OLDPWD", "SHLVL", "PS1"];
+/** What `npm start` or `npx` says of its own run. With `npm_config_prefix` set, nvm refuses to load. */
+const NPM_RUN =
+  /^(npm_(lifecycle_.*|package_.*|command|(node_)?execpath|config_((local_|global_)?prefix|globalconfig|user_agent))|INIT_CWD|NODE|COLOR)$/;
+const NPM_FOLDER = /[\\/](node_modules[\\/]\.bin|node-gyp-bin)$/;
 
 let captured: Promise<Environment> | undefined;
 
@@ -46,15 +51,29 @@ export function forgetLoginEnvironment(): void {
 }
 
 async function capture(): Promise<Environment> {
-  const own = { ...process.env, TOWLINE_HOME: statePath() } as Environment;
+  const own = { ...withoutNpmRun(process.env as Environment), TOWLINE_HOME: statePath() };
   if (process.platform === "win32") return own;
   // Version managers such as nvm add themselves only to interactive shells; a profile may refuse to be one.
-  return (await printEnvironment("-ilc")) ?? (await printEnvironment("-lc")) ?? own;
+  return (await printEnvironment("-ilc", own)) ?? (await printEnvironment("-lc", own)) ?? own;
 }
 
-async function printEnvironment(flags: string): Promise<Environment | undefined> {
+function withoutNpmRun(environment: Environment): Environment {
+  if (!environment.npm_execpath) return environment;
+  const withoutPrograms = (folders: string): string =>
+    folders
+      .split(path.delimiter)
+      .filter((folder) => !NPM_FOLDER.test(folder))
+      .join(path.delimiter);
+  return Object.fromEntries(
+    Object.entries(environment)
+      .filter(([name]) => !NPM_RUN.test(name))
+      .map(([name, value]) => [name, /^path$/i.test(name) ? withoutPrograms(value) : value]),
+  );
+}
+
+async function printEnvironment(flags: string, env: Environment): Promise<Environment | undefined> {
   const script = "printf '\\0towline-environment\\0'; /usr/bin/env -0; printf '\\0towline-environment\\0'";
-  const shell = spawn(loginShell(), [flags, script], { stdio: ["ignore", "pipe", "ignore"], detached: true });
+  const shell = spawn(loginShell(), [flags, script], { env, stdio: ["ignore", "pipe", "ignore"], detached: true });
   const giveUp = setTimeout(() => {
     if (shell.pid) signalGroup(shell.pid, "SIGKILL");
     shell.stdout.destroy();

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { forgetLoginEnvironment, loginEnvironment } from "../../platform/login-environment.ts";
 import { signal } from "../harness/index.ts";
 
@@ -27,6 +27,19 @@ test("a daemon that the profile starts is not waited for", async () => {
   expect(DAEMON).toMatch(/^\d+$/);
 });
 
+test("what `npm start` says of its own run reaches neither the profile nor a command", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("npm_execpath", "/usr/lib/npm-cli.js");
+  vi.stubEnv("npm_config_prefix", "/usr");
+  vi.stubEnv("npm_config_registry", "https://registry.test");
+  vi.stubEnv("PATH", "/checkout/node_modules/.bin:/usr/bin:/bin");
+  expect((await withProfile('export SEEN="[$npm_config_prefix]"')).SEEN).toBe("[]");
+  const { PATH, npm_config_prefix, npm_config_registry } = await withProfile("exit 1");
+  expect([PATH, npm_config_prefix, npm_config_registry]).toEqual(["/usr/bin:/bin", undefined, "https://registry.test"]);
+});
+
 test("a broken profile leaves the agent's own environment", async () => {
-  expect((await withProfile("exit 1")).PATH).toBe(process.env.PATH);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("PATH", "/own:/usr/bin:/bin");
+  expect((await withProfile("exit 1")).PATH).toBe("/own:/usr/bin:/bin");
 });
