@@ -19,6 +19,11 @@ export function writeRaw(fd: 1 | 2, text: string): void {
 }
 
 export function print(...lines: string[]): void {
+  printAll(lines);
+}
+
+/** For more lines than a call can take as arguments. */
+export function printAll(lines: string[]): void {
   if (lines.length > 0) writeRaw(1, `${printableLines(lines.join("\n"))}\n`);
 }
 
@@ -35,7 +40,7 @@ export function printJson(value: unknown): void {
 /** The value as JSON with `--json`, and otherwise the lines. */
 export function report(options: { json?: boolean }, value: unknown, lines: () => string[]): void {
   if (options.json) printJson(value);
-  else print(...lines());
+  else printAll(lines());
 }
 
 /** Aligned columns. A cell stays on one line. */

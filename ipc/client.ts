@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { wrap } from "comlink";
 import { codeOf } from "../platform/errors.ts";
-import { withDeadline } from "../platform/time.ts";
+import { DeadlineError, withDeadline } from "../platform/time.ts";
 import { checkSocketFolder, socketPath } from "./address.ts";
 import { socketEndpoint } from "./endpoint.ts";
 import type { Services } from "./services.ts";
@@ -30,9 +30,24 @@ export function dialSocket(name: string): Promise<Socket | undefined> {
     const socket = connect(socketPath(name), () => resolve(socket));
     socket.once("error", (error) => {
       if (["ENOENT", "ECONNREFUSED", "ECONNRESET"].includes(codeOf(error) ?? "")) resolve(undefined);
-      else reject(error);
+      // The queue of a frozen process fills with everyone who has asked it something since.
+      else reject(codeOf(error) === "EAGAIN" ? new DeadlineError(noAnswer(name)) : error);
     });
   });
+}
+
+/** Whether a process has that name, even a frozen one. */
+export async function isListening(name: string): Promise<boolean> {
+  try {
+    return (await dialSocket(name))?.destroy() !== undefined;
+  } catch (error) {
+    if (error instanceof DeadlineError) return true;
+    throw error;
+  }
+}
+
+function noAnswer(name: string): string {
+  return `The ${name} process does not answer. Run: towline restart`;
 }
 
 export async function connectTo<Name extends keyof Services>(name: Name): Promise<Client<Services[Name]> | undefined> {
@@ -56,7 +71,7 @@ export async function ask<Name extends keyof Services, Result>(
   try {
     const answer = calls(client.api);
     if (deadlineMs === Number.POSITIVE_INFINITY) return await answer;
-    return await withDeadline(answer, deadlineMs, `The ${name} process does not answer. Run: towline restart`);
+    return await withDeadline(answer, deadlineMs, noAnswer(name));
   } finally {
     client.close();
   }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { unlessMissing } from "../platform/errors.ts";
 import { statePath } from "../platform/paths.ts";
-import { dialSocket } from "./client.ts";
+import { isListening } from "./client.ts";
 
 /** Holds `pid boot build`. The listening socket is the ownership; this file only says who listens. */
 export function pidfilePath(name: string): string {
@@ -10,9 +10,7 @@ export function pidfilePath(name: string): string {
 
 /** The process that listens under that name, even a frozen one. A pidfile with no listener is stale. */
 export async function listeningProcess(name: string): Promise<{ pid: number; build: string } | undefined> {
-  const socket = await dialSocket(name);
-  if (!socket) return undefined;
-  socket.destroy();
+  if (!(await isListening(name))) return undefined;
   const [pid, , build = ""] = (unlessMissing(() => readFileSync(pidfilePath(name), "utf8")) ?? "").trim().split(" ");
   return Number(pid) > 0 ? { pid: Number(pid), build } : undefined;
 }

@@ -7,7 +7,7 @@ import { withLock } from "../platform/lock.ts";
 import { statePath } from "../platform/paths.ts";
 import { bootId } from "../platform/processes.ts";
 import { prepareSocketFolder, socketPath } from "./address.ts";
-import { dialSocket } from "./client.ts";
+import { isListening } from "./client.ts";
 import { socketEndpoint } from "./endpoint.ts";
 import { pidfilePath } from "./pidfile.ts";
 import { IPC_VERSION, type Service, type Services } from "./services.ts";
@@ -28,9 +28,7 @@ export async function claimSocket(name: string, onConnection: (socket: Socket) =
     onConnection(socket);
   });
   const claimed = await withLock(statePath("run", name), async () => {
-    const rival = await dialSocket(name);
-    rival?.destroy();
-    if (rival) return false;
+    if (await isListening(name)) return false;
     try {
       writeFileSync(pidfilePath(name), `${process.pid} ${bootId()} ${buildName()}\n`, { mode: 0o600 });
     } catch {

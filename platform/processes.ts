@@ -41,10 +41,15 @@ export function isAlive(pid: number): boolean {
   return signalProcess(pid, 0) && processStat(pid)?.state !== "Z";
 }
 
+/** A stopped process is woken, so that it can hear the request. */
+export function askToEnd(pid: number): void {
+  signalProcess(pid, "SIGTERM");
+  if (process.platform !== "win32") signalProcess(pid, "SIGCONT");
+}
+
 /** Asks a process to end, and kills it when the grace period is over. */
 export async function endProcess(pid: number, graceMs: number): Promise<void> {
-  signalProcess(pid, "SIGTERM");
-  signalProcess(pid, process.platform === "win32" ? 0 : "SIGCONT");
+  askToEnd(pid);
   if (await pollFor(() => !isAlive(pid), graceMs)) return;
   signalProcess(pid, "SIGKILL");
   await pollFor(() => !isAlive(pid), 2000);

@@ -6,9 +6,9 @@ import { buildName } from "../platform/build.ts";
 import { messageOf } from "../platform/errors.ts";
 import type { Log } from "../platform/log.ts";
 import { reapGroups } from "../platform/process-group.ts";
-import { endProcess, isAlive, signalProcess } from "../platform/processes.ts";
+import { askToEnd, endProcess, isAlive, signalProcess } from "../platform/processes.ts";
 import { spawnDetached } from "../platform/spawn-bundle.ts";
-import { pollFor, sleep } from "../platform/time.ts";
+import { DeadlineError, pollFor, sleep } from "../platform/time.ts";
 import { dueAt, type Effect, INITIAL, LIMITS, type LifecycleEvent, step } from "./lifecycle.ts";
 
 /** A small young generation keeps a worker's memory low after a burst. Sync's scans need the room. */
@@ -66,7 +66,8 @@ export class SupervisedWorker {
   }
 
   private carryOut(effect: Effect): void {
-    if (effect.type === "signal") signalProcess(effect.pid, effect.signal);
+    if (effect.type === "signal" && effect.signal === "SIGTERM") askToEnd(effect.pid);
+    else if (effect.type === "signal") signalProcess(effect.pid, effect.signal);
     else if (effect.type === "launch") void this.launch();
     else this.client?.api.hello().then(() => this.handle({ type: "answered" }), ignore);
   }
@@ -85,7 +86,11 @@ export class SupervisedWorker {
     let ending: string | undefined;
     let pid = await listeningPid(this.name);
     if (pid !== undefined) report({ type: "launched", pid });
-    let hello = await this.greet();
+    let hello = await this.greet().catch(async (error: unknown) => {
+      if (pid === undefined || !(error instanceof DeadlineError)) throw error;
+      await endProcess(pid, LIMITS.hungGraceMs);
+      return undefined;
+    });
     if (this.abandoned) return "it was handed over";
     if (!hello && this.lifecycle.child.state === "starting") {
       const child = spawnDetached(`workers/${this.name}/main`, this.name, { nodeFlags: NODE_FLAGS[this.name] });

@@ -3,7 +3,7 @@ import { unlessMissing } from "../../platform/errors.ts";
 import { statePath } from "../../platform/paths.ts";
 import { sleep } from "../../platform/time.ts";
 import { parse, verb, wholeNumber } from "../command.ts";
-import { print, printJson } from "../output.ts";
+import { print, printAll, printJson } from "../output.ts";
 
 interface Line {
   time: number;
@@ -24,7 +24,7 @@ export default function logs(args: string[]): Promise<void> {
     .option("-n, --lines <n>", "how many of the latest lines", wholeNumber(0, 1_000_000), 100)
     .option("--json", "print each line as JSON")
     .action(async (only: string | undefined, options: { follow?: boolean; lines: number; json?: boolean }) => {
-      const show = (lines: Line[]): void => (options.json ? lines.forEach(printJson) : print(...lines.map(format)));
+      const show = (lines: Line[]): void => (options.json ? lines.forEach(printJson) : printAll(lines.map(format)));
       const read = logReader(only);
       const earlier = read();
       if (earlier.length === 0 && !options.follow && !options.json)

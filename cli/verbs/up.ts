@@ -46,6 +46,7 @@ async function run(options: UpOptions): Promise<void> {
   const scopes = options.allow && parseScopes(options.allow);
   const saved = upState.require();
   const dir = checkFolder(options.dir ?? saved.dir, []);
+  if (options.workspace?.trim() === "") throw new Error("--workspace is empty. Name the hub's folder.");
   const workspace = realPath(absolutePath(options.workspace ?? saved.workspace));
   if (isWithin(dir, workspace) || isWithin(workspace, dir)) {
     throw new Error(
@@ -57,9 +58,8 @@ async function run(options: UpOptions): Promise<void> {
     process.env.TOWLINE_ALLOW_ROOT = "1";
   }
 
-  // An agent that was running for other hubs' sake is not ours to stop.
-  let stopsAgent = false;
-  const stop = async (): Promise<void> => (stopsAgent ? stopAgent() : undefined);
+  let stopsAgent = (): boolean => false;
+  const stop = async (): Promise<void> => (stopsAgent() ? stopAgent() : undefined);
   const { address, id, accepts } = await runHub({ workspace, port: options.port }, stop);
   const login = localHubLogin.require().hub;
   const { url } = address;
@@ -78,8 +78,9 @@ async function run(options: UpOptions): Promise<void> {
       { keepExisting: true },
     );
 
-    const entries = [...deviceState.require().links, ...syncState.require().pairings];
-    stopsAgent = entries.every(isEntryOf(id)) || !(await isAgentRunning());
+    // An agent that was running for another hub's sake, or has been set up with one since, is not ours to stop.
+    const resting = (await isAgentRunning()) ? [] : otherHubsTokens(id);
+    stopsAgent = () => otherHubsTokens(id).every((token) => resting.includes(token));
     await startAgent({ autostart: false });
     await applyState("device", "sync", "sessions");
     if (!link.disabled) await awaitConnection(link.sandboxId);
@@ -97,4 +98,9 @@ async function run(options: UpOptions): Promise<void> {
     await stop();
     throw error;
   }
+}
+
+function otherHubsTokens(ownHubId: string): string[] {
+  const entries = [...deviceState.read().state.links, ...syncState.read().state.pairings];
+  return entries.filter((entry) => !isEntryOf(ownHubId)(entry)).map(({ token }) => token);
 }
