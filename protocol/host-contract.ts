@@ -55,7 +55,18 @@ export type Vitals = z.infer<typeof vitalsSchema>;
 
 export const hubGrantSchema = z.object({
   scopes: z.array(z.enum(SCOPES)),
-  roots: z.array(z.string().max(4096)).max(64),
+  // The machine drops a root that it cannot place, and takes an empty one for no limit.
+  roots: z
+    .array(
+      z
+        .string()
+        .max(4096)
+        .regex(
+          /^(~|(~?[\\/]|[A-Za-z]:[\\/]).*)$/,
+          "A root is a whole path on that machine, such as /srv/app or '~/work'",
+        ),
+    )
+    .max(64),
 });
 
 const ok = z.object({ ok: z.literal(true) });

@@ -19,10 +19,13 @@ export async function addLink(hub: Route, code: string, ceiling: Grant | undefin
   deviceState.require();
   const access = await enrolDevice(hub, code, sayRetry);
   return deviceState.update(({ links }) => {
-    const earlier = links.find(
-      ({ sandboxId, towline }) => sandboxId === access.sandboxId && towline?.id === access.towline?.id,
-    );
-    const link = { ...access, ceiling: { ...(ceiling ?? earlier?.ceiling ?? { scopes: [], roots: [] }) } };
+    // Several URLs give one id, and only the same hub may inherit what was allowed.
+    const earlier = links.find(({ url, towline }) => url === access.url && towline?.id === access.towline?.id);
+    const link = {
+      ...access,
+      sandboxId: earlier?.sandboxId ?? access.sandboxId,
+      ceiling: { ...(ceiling ?? earlier?.ceiling ?? { scopes: [], roots: [] }) },
+    };
     upsertEntry(links, link);
     return link;
   });

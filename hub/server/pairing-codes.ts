@@ -49,6 +49,10 @@ export class PairingCodes {
     };
   }
 
+  withdraw(purpose: Purpose, subject: string): void {
+    this.db.run("DELETE FROM codes WHERE purpose = ? AND subject = ?", purpose, subject);
+  }
+
   /** Spends the request's code on `enrol`. When that throws, the code stays good. */
   redeem<Result>({ raw }: HubRequest, purpose: Purpose, enrol: (subject: string) => Result): Result {
     const hash = hashOf(String(raw.headers[PAIR_HEADER] ?? ""));

@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { ValidationError } from "@orpc/contract";
+import * as z from "zod";
 import { messageOf } from "../../platform/errors.ts";
 import type { Log } from "../../platform/log.ts";
 import { audit } from "../../state/audit.ts";
@@ -10,6 +12,12 @@ export interface AuditedCall {
 }
 
 const MAX_VALUE_LENGTH = 500;
+
+/** Records a request that its contract turned away before any handler saw it. Nothing says what its values hold. */
+export function auditInvalidInput(link: string, procedure: string, error: unknown, log: Log): void {
+  if (!(error instanceof Error && error.cause instanceof ValidationError)) return;
+  auditedCall(link, procedure, {}, log).end(`The request is not valid:\n${z.prettifyError(error.cause)}`);
+}
 
 /** The audit log's record of one call by a link. */
 export function auditedCall(

@@ -7,9 +7,11 @@ import type { Log } from "../../platform/log.ts";
 import { pollFor, tunable } from "../../platform/time.ts";
 import type { Hello } from "../../protocol/enrolment.ts";
 import type { PushedScopes } from "../../protocol/host-contract.ts";
-import { CAPABILITY, ROUTES } from "../../protocol/wire.ts";
+import { CAPABILITY, CLOSE, ROUTES } from "../../protocol/wire.ts";
 import { deviceState, type Link } from "../../state/device.ts";
 import { ceilingOf, Permissions } from "../../state/permissions.ts";
+import { auditInvalidInput } from "./audited.ts";
+import { endBackground } from "./commands/run-group.ts";
 import { createMcpServer } from "./mcp-server.ts";
 import { CallTransport } from "./mcp-transport.ts";
 import { hostRouter } from "./router.ts";
@@ -35,6 +37,13 @@ export class DeviceLink {
         this.work++;
         return next().finally(() => this.work--);
       },
+    ],
+    clientInterceptors: [
+      ({ next, path, context }) =>
+        next().catch((error: unknown) => {
+          auditInvalidInput(this.link.sandboxId, path.join("."), error, context.log);
+          throw error;
+        }),
     ],
   });
 
@@ -63,6 +72,7 @@ export class DeviceLink {
     this.current = new Permissions(link, this.pushed);
     this.resolvedAt = performance.now();
     if (before.scopes.some((scope) => !this.current.has(scope))) this.transport.cancelAll();
+    if (before.has("shell") && !this.current.has("shell")) endBackground(this.link.sandboxId);
     return this.current;
   };
 
@@ -87,6 +97,7 @@ export class DeviceLink {
 
   stop(): void {
     this.transport.cancelAll();
+    endBackground(this.link.sandboxId);
     this.hub.stop();
   }
 
@@ -97,7 +108,11 @@ export class DeviceLink {
 
   private serve(socket: WebSocket, accepted: () => void): void {
     this.work++;
-    socket.once("close", () => this.work--);
+    socket.once("close", (code) => {
+      this.work--;
+      // A retired link reports no change of its connection, and its commands may still be running.
+      if (code === CLOSE.refused) this.push(undefined);
+    });
     const silence = setTimeout(() => socket.terminate(), SILENCE_MS);
     socket.on("message", () => silence.refresh()).once("close", () => clearTimeout(silence));
     const push = (scopes: PushedScopes): void => {

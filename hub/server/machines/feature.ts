@@ -10,6 +10,7 @@ export function machinesFeature(hub: Hub) {
 
   const revoke = (actor: string, name: string): void => {
     machines.revoke(name);
+    codes.withdraw("device", name);
     events.record(actor, "machine.revoked", name);
   };
 
@@ -18,7 +19,9 @@ export function machinesFeature(hub: Hub) {
     pair: api.machine.pair.handler(({ input }) => codes.invite("device", input.name)),
     mcp: api.machine.mcp.handler(({ input, context }) => {
       const { name } = machines.get(input.name);
-      const { token } = hub.credentials.issue({ kind: "mcp", name: `MCP client of ${name}`, subject: name });
+      // A token that will expire must not be a way to one that does not.
+      const { expires } = context.credential;
+      const { token } = hub.credentials.issue({ kind: "mcp", name: `MCP client of ${name}`, subject: name, expires });
       events.record(context.credential.name, "token.created", `MCP client of ${name}`, "mcp");
       return {
         url: (context.local ? hub.address.localUrl : hub.address.url) + mcpPath(name),

@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { pollFor } from "../../../platform/time.ts";
+import { pollFor, tunable, withDeadline } from "../../../platform/time.ts";
 import type { Machine } from "../../../protocol/api/machines.ts";
 import type { Grant } from "../../../protocol/scopes.ts";
 import type { Credentials } from "../credentials.ts";
@@ -24,6 +24,7 @@ interface Entry {
 
 /** A machine that left this recently is probably restarting, and a call waits for it rather than fail. */
 const RETURN_MS = 2000;
+const PUSH_MS = tunable("TOWLINE_PUSH_MS", 10_000);
 
 /** The enrolled machines, and the socket of each that is online. */
 export class Machines extends EventEmitter<{ granted: [name: string]; revoked: [name: string] }> {
@@ -83,7 +84,10 @@ export class Machines extends EventEmitter<{ granted: [name: string]; revoked: [
     this.update(name, { grant });
     this.emit("granted", name);
     const { connection, stored } = this.entry(name);
-    await connection?.use((host) => host.setScopes(scopesToPush(stored)));
+    if (!connection) return;
+    const pushed = connection.use((host) => host.setScopes(scopesToPush(stored)));
+    // A machine that has not taken its grant is sent no more calls, and gets the grant when it dials again.
+    await withDeadline(pushed, PUSH_MS, "no answer").catch(() => connection.socket.terminate());
   }
 
   update(name: string, fields: Partial<StoredMachine>): void {

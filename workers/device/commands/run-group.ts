@@ -22,6 +22,8 @@ export interface GroupRun {
   env: Environment;
   timeoutMs: number;
   signal?: AbortSignal;
+  /** The link for which `endBackground` ends what the program leaves running. */
+  link?: string;
   /** The chunk is valid only during the call. */
   onOutput(stream: "stdout" | "stderr", chunk: Buffer): void;
 }
@@ -31,6 +33,9 @@ const GRACE_MS = tunable("TOWLINE_KILL_GRACE_MS", 2000);
 /** How long output may trail the program's exit. A background child can hold the pipes for ever. */
 const TRAILING_MS = 200;
 const BACKGROUND_CHECK_MS = 5000;
+
+/** The groups that have outlived their call, and the link that started each. */
+const background = new Map<number, string | undefined>();
 
 /**
  * Runs a program as the leader of a new session, with no terminal and no input. A timeout or cancellation ends the
@@ -71,8 +76,14 @@ export async function runGroup(run: GroupRun): Promise<Ending> {
     void closed.then(() => resolve(clearTimeout(trailing)));
   });
   heard = false;
+  background.set(pid, run.link);
+  if (run.signal?.aborted && ending.kind !== "cancelled") await endGroup(pid, GRACE_MS);
   setImmediate(forgetOnceEmpty, pid, forget);
   return ending;
+}
+
+export function endBackground(link: string): void {
+  for (const [pid, owner] of background) if (owner === link) void endGroup(pid, GRACE_MS);
 }
 
 function closeOf(stream: Readable | undefined): Promise<void> {
@@ -94,6 +105,7 @@ function endingOf(child: ChildProcess, { timeoutMs, signal }: GroupRun): Promise
 }
 
 function forgetOnceEmpty(pid: number, forget: () => void): void {
-  if (isGroupAlive(pid)) setTimeout(forgetOnceEmpty, BACKGROUND_CHECK_MS, pid, forget).unref();
-  else forget();
+  if (isGroupAlive(pid)) return void setTimeout(forgetOnceEmpty, BACKGROUND_CHECK_MS, pid, forget).unref();
+  background.delete(pid);
+  forget();
 }

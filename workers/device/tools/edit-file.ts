@@ -25,6 +25,8 @@ export const editFile = defineTool({
   run: ({ path, ...edit }, { permissions, recordStart }) =>
     withFile(permissions, path, "write", (file) =>
       inTurn(file, async () => {
+        // Whether a text matches tells what the file holds.
+        permissions.need("read");
         const before = statSync(file);
         needRegularFile(file, before);
         if (before.size > MAX_EDIT_BYTES)
