@@ -1,5 +1,6 @@
 // The socket that a machine's sessions worker dials for each link. Text messages are oRPC's JSON, with the hub as the
 // client. Binary messages are terminal frames, each followed by the 4-byte number of the viewer that it belongs to.
+
 import { type ContractRouterClient, eventIterator, oc } from "@orpc/contract";
 import * as z from "zod";
 import { sentSchema, steeringSchema } from "./agent-status.ts";
@@ -11,6 +12,8 @@ import {
   sessionSchema,
   startSchema,
 } from "./api/sessions.ts";
+import { capsChangeSchema } from "./caps.ts";
+import { fenceSchema, softwareChangeSchema, softwareSchema } from "./fleet.ts";
 import { pushedScopesSchema } from "./host-contract.ts";
 import { decodeCount, encodeCount, HEADER_BYTES } from "./terminal.ts";
 
@@ -62,6 +65,8 @@ export const sessionHostContract = {
   /** A terminal's last lines. */
   read: oc.input(call.extend({ lines: z.number().int().min(1) })).output(z.string()),
   remove: oc.input(call),
+  limit: oc.input(call.extend({ caps: capsChangeSchema })).output(fenceSchema),
+  software: oc.input(softwareChangeSchema.extend({ by: call.shape.by })).output(softwareSchema),
 };
 export type SessionHostClient = ContractRouterClient<typeof sessionHostContract>;
 

@@ -1,4 +1,5 @@
 // The machine has the last word: what a link may do is its ceiling, cut down by what its hub pushed.
+
 import path from "node:path";
 import { isGitFolderName } from "../platform/git-folder.ts";
 import { expandHome, isWithin, loginEntryPaths, ownPaths, realPath, statePath } from "../platform/paths.ts";
@@ -6,6 +7,7 @@ import { shellWord } from "../platform/text.ts";
 import type { PushedScopes } from "../protocol/host-contract.ts";
 import { type Grant, SCOPES, type Scope } from "../protocol/scopes.ts";
 import type { Link } from "./device.ts";
+import { fleetState } from "./fleet.ts";
 
 /** A call that the limits forbid, as opposed to one that failed. */
 export class Refusal extends Error {}
@@ -35,7 +37,7 @@ export class Permissions {
     const isPushed = (scope: Scope): boolean =>
       pushed !== undefined && (pushed[scope] ?? (isImplied(scope) ? "on" : "off")) === "on";
     this.scopes = ceilingOf(link).scopes.filter(isPushed);
-    const ceilingRoots = realRoots(link.ceiling.roots);
+    const ceilingRoots = realRoots(trustedRoots(link.ceiling.roots));
     const named = (pushed?.roots ?? "")
       .split("\n")
       .map((line) => line.trim())
@@ -115,9 +117,7 @@ export class Permissions {
 
   /** Whether moving this real path away would take some of Towline's own state with it. */
   holdsOwnState(real: string): boolean {
-    // A link on the way to the state counts too: without it, the same name would be an ordinary folder.
-    const ways = [statePath(), ...Object.values(loginEntryPaths())].flatMap(stepsTo).map(foldCase);
-    return [...this.own, ...ways].some((own) => isWithin(foldCase(real), own));
+    return holdsOwnState(real);
   }
 
   private isOwn(real: string): boolean {
@@ -143,6 +143,23 @@ export class Permissions {
   private allowCommand(what: string): string {
     return `towline device allow ${what} --sandbox ${shellWord(this.link.sandboxId)}`;
   }
+}
+
+export function holdsOwnState(real: string): boolean {
+  // A link on the way to the state counts too: without it, the same name would be an ordinary folder.
+  const ways = [statePath(), ...Object.values(loginEntryPaths())].flatMap(stepsTo);
+  return [...ownPaths(), ...ways].some((own) => isWithin(foldCase(real), foldCase(own)));
+}
+
+/** A confined program could turn a root that is reached through another root into a link to anywhere. */
+function trustedRoots(roots: string[]): string[] {
+  const { confinedKinds, confinedLinks } = fleetState.read().state;
+  if (roots.length < 2 || confinedKinds.length + confinedLinks.length === 0) return roots;
+  return roots.filter((root) => {
+    const outer = realRoots(roots.filter((other) => other !== root));
+    const steps = stepsTo(expandHome(root));
+    return !steps.some((step) => outer.some((folder) => step !== folder && isWithin(folder, step)));
+  });
 }
 
 function realRoots(roots: string[]): string[] {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Ending, endingSchema, kindNameSchema } from "../protocol/api/sessions.ts";
+import { capsSchema } from "../protocol/caps.ts";
 import { KEPT_ENDED, MAX_SESSIONS } from "../protocol/session-host-contract.ts";
 import { StateFile } from "./state-file.ts";
 
@@ -21,6 +22,8 @@ const recordSchema = z.looseObject({
   /** What an ACP agent was asked to start with. Later changes are in its own memory. */
   mode: z.string().optional(),
   model: z.string().optional(),
+  /** As they were asked for. The machine's own caps may lower them. */
+  caps: capsSchema.optional(),
   restored: z.number().optional(),
   ending: endingSchema.optional(),
 });

@@ -3,11 +3,13 @@ import { resolveRoute } from "../../link/resolver.ts";
 import { openSocket, UpgradeRefused } from "../../link/websocket.ts";
 import { printable } from "../../platform/text.ts";
 import { pollFor } from "../../platform/time.ts";
+import { chooseSession } from "../../protocol/choose-session.ts";
 import { clampSize, INPUT_WINDOW_BYTES, RESET_MODES, type Size } from "../../protocol/terminal.ts";
 import { TerminalViewer, type ViewerState } from "../../protocol/terminal-viewer.ts";
 import { hubLogin, withHub } from "../hub-client.ts";
 import { warn } from "../output.ts";
 import { type DetachKey, detachFinder } from "./detach-key.ts";
+import { openHolder, sessionsHere } from "./local.ts";
 
 /** How long keys that were typed before the detach key get to arrive. */
 const LAST_KEYS_MS = 1000;
@@ -22,10 +24,14 @@ export function terminalSize(): Size | undefined {
 /** Joins this terminal to a session until it ends or the user detaches. With a pipe for stdin, every byte is typed. */
 export async function attach(
   wanted: string,
-  { detachKey, viewOnly }: { detachKey: DetachKey; viewOnly?: boolean },
+  { detachKey, viewOnly, local }: { detachKey: DetachKey; viewOnly?: boolean; local?: boolean },
 ): Promise<void> {
-  const login = hubLogin();
-  const { id, kind, machine } = await withHub(({ api }) => api.session.get({ id: wanted }), login);
+  const login = local ? undefined : hubLogin();
+  const { id, kind, machine, acp } = login
+    ? await withHub(({ api }) => api.session.get({ id: wanted }), login)
+    : chooseSession(await sessionsHere(), wanted);
+  if (local && acp)
+    throw new Error(`The session ${id} has no terminal. Its conversation is at the hub: towline session log ${id}`);
   const { stdin, stdout } = process;
   const note = (text: string): void =>
     void (stdout.isTTY ? stdout.write(`\r\n[${printable(text)}]\r\n`) : warn(`[${text}]`));
@@ -54,6 +60,7 @@ export async function attach(
   const viewer = new TerminalViewer({
     id,
     async connect(path) {
+      if (!login) return openHolder(id, path, !viewOnly);
       try {
         return await openSocket(await resolveRoute(login), path, {
           headers: { authorization: `Bearer ${login.token}` },
@@ -86,7 +93,10 @@ export async function attach(
     if (!viewOnly) viewer.type(detachAt < 0 ? input : input.subarray(0, detachAt));
     if (detachAt >= 0) {
       await pollFor(() => viewer.pendingInput === 0, LAST_KEYS_MS);
-      return leave(`Detached. The session runs on; return with: towline session attach ${id}`, 0);
+      return leave(
+        `Detached. The session runs on; return with: towline session attach ${id}${local ? " --local" : ""}`,
+        0,
+      );
     }
     // A keyboard is never paused, so that the detach key works while the program is not reading.
     if (!stdin.isTTY) await pollFor(() => viewer.pendingInput < 2 * INPUT_WINDOW_BYTES, Number.POSITIVE_INFINITY, 2);

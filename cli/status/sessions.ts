@@ -22,7 +22,14 @@ export function describeViewers({ viewers }: Pick<LocalSession, "viewers">): str
 function sessionLines(session: LocalSession): string[] {
   const { id, name, kind, dir, state, pid, restored, link, startedBy } = session;
   const known = state !== "offline";
-  const facts = [known ? state : "NOT known to be running", pid && `pid ${pid}`, restored && "restored"];
+  const facts = [
+    known ? state : "NOT known to be running",
+    pid && `pid ${pid}`,
+    restored && "restored",
+    session.fence?.confined && "confined",
+    session.fence?.memoryKills &&
+      `${plural(session.fence.memoryKills, "process", "processes")} killed for lack of memory`,
+  ];
   return [
     `Session ${id}${name ? ` (${name})` : ""}: ${kind} in ${dir}, ${facts.filter(Boolean).join(", ")}`,
     `  asked for by ${startedBy} through ${link}${known ? `; attached: ${describeViewers(session) || "nobody"}` : ""}`,

@@ -4,6 +4,7 @@ import { absolutePath } from "../../platform/paths.ts";
 import { shellWord } from "../../platform/text.ts";
 import { MAX_SESSIONS } from "../../protocol/session-host-contract.ts";
 import { addKind, sessionsState } from "../../state/sessions.ts";
+import { withSoftware } from "../../state/software.ts";
 import { findKinds, versionOf } from "../../workers/sessions/kinds.ts";
 import { applyState } from "../agent.ts";
 import { JSON_OPTION, parse, repeated, verb, wholeNumber } from "../command.ts";
@@ -40,7 +41,7 @@ export default function kinds(args: string[]): Promise<void> {
 }
 
 async function describeKinds(only?: string) {
-  const env = await loginEnvironment();
+  const env = withSoftware(await loginEnvironment());
   const found = findKinds(sessionsState.require().kinds, env).filter(({ name }) => (only ?? name) === name);
   return Promise.all(found.map(async (kind) => ({ ...kind, agent: undefined, version: await versionOf(kind, env) })));
 }

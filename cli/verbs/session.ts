@@ -1,26 +1,34 @@
 import path from "node:path";
-import { ask } from "../../ipc/client.ts";
 import { readBounded } from "../../platform/streams.ts";
 import type { HubClient } from "../../protocol/api/contract.ts";
 import { MAX_SEND_LENGTH, type Session } from "../../protocol/api/sessions.ts";
+import { changeCaps } from "../../protocol/caps.ts";
 import { chooseSession } from "../../protocol/choose-session.ts";
 import { describeDelay } from "../../protocol/conversation.ts";
-import { JSON_OPTION, parse, repeated, verb } from "../command.ts";
+import { describeFence, type Placement } from "../../protocol/fleet.ts";
+import { JSON_OPTION, parse, repeated, SANDBOX_OPTION, verb } from "../command.ts";
+import { type CapOptions, capsChangeOf, withCapOptions } from "../fleet/cap-options.ts";
 import { withHub } from "../hub-client.ts";
-import { print, report, table } from "../output.ts";
+import { print, report, table, warn } from "../output.ts";
 import { addAgentCommands, readUploads, sendMessage, untilStarted } from "../session/agent.ts";
 import { attach, terminalSize } from "../session/attach.ts";
 import { DEFAULT_DETACH_KEY, parseDetachKey } from "../session/detach-key.ts";
+import { addLimitCommand } from "../session/limit.ts";
+import { askHere, isLocal, LOCAL_OPTION, sessionsHere, startHere } from "../session/local.ts";
 import { follow } from "../session/log.ts";
 import { describeViewers } from "../status/sessions.ts";
-
-const STOP_DEADLINE_MS = 30_000;
 
 interface Json {
   json?: boolean;
 }
 
-interface StartOptions extends Json {
+interface Local {
+  local?: boolean;
+}
+
+interface StartOptions extends Json, Local, CapOptions {
+  label?: string[];
+  sandbox?: string;
   machine?: string;
   kind: string;
   dir?: string;
@@ -43,10 +51,12 @@ export default function session(args: string[]): Promise<void> {
     "session",
     "Start, watch and stop agents on linked machines. An ID may be cut short, or be a name",
   );
-  command
-    .command("start")
+  withCapOptions(command.command("start"))
     .description("start a kind of program in a folder of a machine")
-    .option("--machine <name>", "needed when the hub has more than one")
+    .option("--machine <name>", "needed when the hub has more than one; auto takes the one with the most room")
+    .option("--label <label>", "a label that the machine must have, such as gpu; may be repeated", repeated)
+    .option(...LOCAL_OPTION)
+    .option(SANDBOX_OPTION[0], "with --local: the hub that it belongs to, when this computer has several")
     .requiredOption("--kind <kind>", "such as claude; the machine lists its own with: towline kinds list")
     .option("--dir <dir>", "a folder on that machine, within its roots (default: the first root)")
     .option("--name <name>", "a name to call it by")
@@ -59,9 +69,10 @@ export default function session(args: string[]): Promise<void> {
   command
     .command("list")
     .description("list the sessions, newest first")
+    .option(...LOCAL_OPTION)
     .option(...JSON_OPTION)
-    .action(async (options: Json) => {
-      const sessions = await withHub(({ api }) => api.session.list());
+    .action(async (options: Json & Local) => {
+      const sessions = await (isLocal(options) ? sessionsHere() : withHub(({ api }) => api.session.list()));
       report(options, sessions, () => listLines(sessions));
     });
   command
@@ -69,8 +80,9 @@ export default function session(args: string[]): Promise<void> {
     .description("use a session's terminal in this one")
     .option("--detach-key <key>", "the key that leaves the session running", DEFAULT_DETACH_KEY)
     .option("--view-only", "watch without typing or resizing")
-    .action((id: string, { detachKey, viewOnly }: { detachKey: string; viewOnly?: boolean }) =>
-      attach(id, { detachKey: parseDetachKey(detachKey), viewOnly }),
+    .option(...LOCAL_OPTION)
+    .action((id: string, { detachKey, viewOnly, ...where }: Local & { detachKey: string; viewOnly?: boolean }) =>
+      attach(id, { detachKey: parseDetachKey(detachKey), viewOnly, local: isLocal(where) }),
     );
   command
     .command("send <id> [text...]")
@@ -82,13 +94,14 @@ export default function session(args: string[]): Promise<void> {
     .option(...JSON_OPTION)
     .action(send);
   addAgentCommands(command);
+  addLimitCommand(command);
   command
     .command("stop <id>")
     .description("end a session and every process that it started")
-    .option("--local", "ask this computer rather than a hub")
+    .option(...LOCAL_OPTION)
     .option(...JSON_OPTION)
-    .action(async (id: string, options: Json & { local?: boolean }) => {
-      const stopped = await (options.local ? stopHere(id) : withHub(({ api }) => api.session.stop({ id })));
+    .action(async (id: string, options: Json & Local) => {
+      const stopped = await (isLocal(options) ? stopHere(id) : withHub(({ api }) => api.session.stop({ id })));
       report(options, stopped, () => [`Session ${stopped.id} has ended: ${stopped.ending?.reason}.`]);
     });
   command
@@ -101,32 +114,43 @@ export default function session(args: string[]): Promise<void> {
   return parse(command, args);
 }
 
-async function start({ machine, kind, dir, name, attach: attaching, json, ...more }: StartOptions): Promise<void> {
+async function start(options: StartOptions): Promise<void> {
+  const { machine, label: labels, sandbox, dir, attach: attaching, json } = options;
   // `.` and `..` mean here, as they do to every other command. Any other relative path starts at the machine's root.
   const folder = dir !== undefined && /^\.\.?($|[\\/])/.test(dir) ? path.resolve(dir) : dir;
   const size = attaching ? terminalSize() : undefined;
-  const started = await withHub(async ({ api }) => {
-    const begun = await api.session.start({
-      machine: machine ?? (await onlyMachine(api)),
-      kind,
-      dir: folder,
-      name,
-      ...more,
-      ...size,
-    });
-    return begun.acp ? untilStarted(api, begun) : begun;
-  });
-  if (attaching && started.acp) return void (await follow(started.id, 0, { json }));
-  if (attaching) return attach(started.id, { detachKey: parseDetachKey(DEFAULT_DETACH_KEY) });
+  // Options that the API does not know are dropped there.
+  const wanted = { ...options, dir: folder, caps: changeCaps({}, capsChangeOf(options)), ...size };
+  const local = isLocal({ local: options.local, machine: machine ?? (labels && "auto") });
+  const started: Session & { placement?: Placement } = local
+    ? await startHere(wanted, sandbox)
+    : await withHub(async ({ api }) => {
+        const begun = await api.session.start({
+          ...wanted,
+          labels,
+          machine: machine ?? (labels ? "auto" : await onlyMachine(api)),
+        });
+        return begun.acp ? { ...(await untilStarted(api, begun)), placement: begun.placement } : begun;
+      });
+  const { id, kind, acp, placement, fence } = started;
+  if (placement && !json)
+    warn(
+      `Chose ${started.machine}. ${placement.why}`,
+      ...placement.passedOver.map((other) => `  Not ${other.machine}. ${other.why}`),
+    );
+  if (attaching && acp && !local) return void (await follow(id, 0, { json }));
+  if (attaching && !acp) return attach(id, { detachKey: parseDetachKey(DEFAULT_DETACH_KEY), local });
+  const use = acp ? `send --wait ${id} TEXT` : `attach ${id}${options.local ? " --local" : ""}`;
+  const fenced = describeFence(fence) && ` (${describeFence(fence)})`;
   report({ json }, started, () => [
-    `Started ${started.kind} in ${started.dir} on ${started.machine}. Use it with: towline session ${started.acp ? `send --wait ${started.id} TEXT` : `attach ${started.id}`}`,
+    `Started ${kind} in ${started.dir} on ${started.machine}${fenced}. Use it${acp && local ? " through the hub" : ""} with: towline session ${use}`,
   ]);
 }
 
 async function onlyMachine(api: HubClient): Promise<string> {
   const [only, ...others] = (await api.machine.list()).map(({ name }) => name);
   if (only === undefined) throw new Error("This hub has no machine. Link one with: towline hub pair device NAME");
-  if (others.length > 0) throw new Error(`Say which machine with --machine: ${[only, ...others].join(", ")}.`);
+  if (others.length > 0) throw new Error(`Say which machine with --machine: ${[only, ...others].join(", ")}, or auto.`);
   return only;
 }
 
@@ -144,14 +168,8 @@ async function send(id: string, words: string[], options: SendOptions): Promise<
   await sendMessage({ id, text, enter, interrupt, attachments: file && readUploads(file) }, options);
 }
 
-async function stopHere(wanted: string) {
-  const stopped = await ask(
-    "sessions",
-    async (api) => api.stopSession(chooseSession((await api.status()).sessions, wanted).id),
-    STOP_DEADLINE_MS,
-  );
-  if (!stopped) throw new Error("The sessions worker is not running here. End every session with: towline run --stop");
-  return stopped;
+function stopHere(wanted: string) {
+  return askHere(async (api) => api.stopSession(chooseSession((await api.status()).sessions, wanted).id));
 }
 
 function listLines(sessions: Session[]): string[] {
@@ -159,7 +177,16 @@ function listLines(sessions: Session[]): string[] {
   const rows = sessions.map((session) => {
     const { id, name = "", machine, kind, dir, state, restored, ending } = session;
     const note = ending?.reason ?? describeDelay(session.agent, Date.now()) ?? (restored ? "restored" : undefined);
-    return [id, name, machine, kind, dir, note ? `${state} (${note})` : state, describeViewers(session)];
+    return [
+      id,
+      name,
+      machine,
+      kind,
+      dir,
+      note ? `${state} (${note})` : state,
+      describeViewers(session),
+      describeFence(session.fence),
+    ];
   });
-  return table([["ID", "NAME", "MACHINE", "KIND", "FOLDER", "STATE", "ATTACHED"], ...rows]);
+  return table([["ID", "NAME", "MACHINE", "KIND", "FOLDER", "STATE", "ATTACHED", "LIMITS"], ...rows]);
 }

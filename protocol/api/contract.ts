@@ -1,7 +1,9 @@
 // The hub's one API, used by the CLI and the panel over the WebSocket at /rpc.
+
 import type { ContractRouterClient } from "@orpc/contract";
 import { agentFamilies } from "./agents.ts";
 import { eventContract } from "./events.ts";
+import { fleetFamilies } from "./fleet.ts";
 import { machineContract } from "./machines.ts";
 import { sandboxFamilies } from "./sandboxes.ts";
 import { sessionFamilies } from "./sessions.ts";
@@ -16,6 +18,7 @@ export const hubContract = {
   token: tokenContract,
   workspace: workspaceContract,
   ...agentFamilies,
+  ...fleetFamilies,
   ...sandboxFamilies,
   ...sessionFamilies,
   ...syncFamilies,

@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { agentStatusSchema, choiceIdSchema, MAX_ATTACHMENTS, sentSchema, uploadSchema } from "../agent-status.ts";
+import { capsSchema } from "../caps.ts";
 import { machineNameSchema } from "../enrolment.ts";
+import { fenceSchema, fleetOfferSchema, placementSchema, wantedLabelsSchema } from "../fleet.ts";
 import { MAX_SIZE, MIN_SIZE } from "../terminal.ts";
 import { forOwner, forViewer } from "./access.ts";
 
@@ -47,6 +49,8 @@ export const sessionSchema = z.object({
   /** What the program said when it asked for attention. */
   notice: z.string().optional(),
   viewers: z.array(z.object({ name: z.string(), canType: z.boolean(), inControl: z.boolean() })),
+  /** Absent when it has neither a cgroup nor confinement. */
+  fence: fenceSchema.optional(),
   ending: endingSchema.optional(),
 });
 export type Session = z.infer<typeof sessionSchema>;
@@ -77,6 +81,7 @@ export const sessionHostSchema = z.object({
   roots: z.array(z.string()),
   /** The most sessions that this hub may run there at once. */
   limit: z.number().optional(),
+  fleet: fleetOfferSchema.optional(),
 });
 export type SessionHost = z.infer<typeof sessionHostSchema>;
 
@@ -85,6 +90,8 @@ export const startSchema = z.object({
   /** A relative path starts at the machine's first root, which is also the default. */
   dir: z.string().max(4096).optional(),
   name: z.string().trim().min(1).max(100).optional(),
+  /** The session is refused where one of these cannot be enforced. */
+  caps: capsSchema.optional(),
   cols: z.number().int().min(MIN_SIZE.cols).max(MAX_SIZE.cols).optional(),
   rows: z.number().int().min(MIN_SIZE.rows).max(MAX_SIZE.rows).optional(),
   /** For an ACP kind. The session fails to start when the agent does not take its mode or model. */
@@ -117,7 +124,10 @@ export const sessionFamilies = {
     get: forViewer.input(chosenSession).output(sessionSchema),
     /** One entry for each machine. */
     hosts: forViewer.output(z.array(sessionHostSchema)),
-    start: forOwner.input(startSchema.extend({ machine: machineNameSchema })).output(sessionSchema),
+    /** The machine `auto` is the one with the most room that has the kind, the folder and the labels. */
+    start: forOwner
+      .input(startSchema.extend({ machine: machineNameSchema, labels: wantedLabelsSchema.optional() }))
+      .output(sessionSchema.extend({ placement: placementSchema.optional() })),
     /** Returns once the program and all that it started are gone. */
     stop: forOwner.input(chosenSession).output(sessionSchema),
     /** Prompts an ACP agent, after any turn that it is in. A terminal is typed the text, several lines as one paste. */

@@ -49,6 +49,8 @@ export class Computer {
       SHELL: "/bin/bash",
       LANG: "C.UTF-8",
       DOCKER_HOST: `unix://${this.scratch}/docker.sock`,
+      // Only a test that has made cgroups of its own lets sessions have any.
+      TOWLINE_CGROUPS: "off",
       // Marks every process that this computer starts, however it detaches.
       TOWLINE_TEST_COMPUTER: this.scratch,
       ...(isRoot && !unprivileged && { TOWLINE_ALLOW_ROOT: "1" }),

@@ -3,6 +3,7 @@ import { availableParallelism, freemem, homedir, loadavg, totalmem } from "node:
 import { ask } from "../../ipc/client.ts";
 import { buildName } from "../../platform/build.ts";
 import type { Vitals } from "../../protocol/host-contract.ts";
+import { machineLabels } from "../../state/labels.ts";
 import type { Permissions } from "../../state/permissions.ts";
 
 export async function vitals({ scopes, roots }: Permissions): Promise<Vitals> {
@@ -16,6 +17,7 @@ export async function vitals({ scopes, roots }: Permissions): Promise<Vitals> {
     cpus: availableParallelism(),
     load: loadavg()[0] ?? 0,
     disk: disk && { free: disk.bavail * disk.bsize, total: disk.blocks * disk.bsize },
+    ...{ labels: machineLabels() },
     scopes,
     roots,
     workers: supervisor?.workers ?? {},

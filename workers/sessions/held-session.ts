@@ -6,6 +6,7 @@ import type { Log } from "../../platform/log.ts";
 import { endProcess } from "../../platform/processes.ts";
 import { pollFor, sleep, tunable } from "../../platform/time.ts";
 import type { Ending } from "../../protocol/api/sessions.ts";
+import type { Fence } from "../../protocol/fleet.ts";
 import { audit } from "../../state/audit.ts";
 import { recordEnding, type SessionRecord, storedSession } from "../../state/sessions.ts";
 import { endDescendants, STOP_GRACE_MS } from "./descendants.ts";
@@ -22,6 +23,7 @@ const LINGER_MS = tunable("TOWLINE_SESSION_LINGER_MS", 10 * 60_000);
 /** One session as the worker knows it: its record, and its holder when it has one. */
 export class HeldSession {
   holder?: HolderClient;
+  fence?: Fence;
   /** Until a holder has run the program, the worker is at work starting it. */
   private launched = false;
   private recorded?: Promise<void>;
@@ -34,7 +36,7 @@ export class HeldSession {
   ) {}
 
   get view(): LocalSession {
-    const stored = storedSession(this.record);
+    const stored = { ...storedSession(this.record), fence: this.fence };
     const status = this.holder?.status;
     if (stored.ending || status?.state === "ended") return stored;
     if (!status || status.state === "waiting") return this.launched ? stored : { ...stored, state: "working" };

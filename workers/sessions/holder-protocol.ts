@@ -24,6 +24,8 @@ export interface Launch extends Size {
   env: Record<string, string>;
   /** Present when the program speaks ACP on its pipes, in place of having a terminal. */
   acp?: AgentLaunch;
+  /** The cgroup that counts the program's memory. */
+  memoryGroup?: string;
 }
 
 export interface AgentLaunch {

@@ -2,6 +2,7 @@ import { type Environment, forgetLoginEnvironment, loginEnvironment } from "../.
 import { shellWord } from "../../platform/text.ts";
 import type { Kind } from "../../protocol/api/sessions.ts";
 import { sessionsState } from "../../state/sessions.ts";
+import { withSoftware } from "../../state/software.ts";
 import { type FoundKind, findKinds, versionOf } from "./kinds.ts";
 
 /** The kinds that this machine offers, kept up to date. */
@@ -12,7 +13,7 @@ export class KindCatalogue {
 
   /** Looks for each program again. Versions follow when the programs have answered. */
   async refresh(): Promise<{ kinds: FoundKind[]; env: Environment }> {
-    const env = await loginEnvironment();
+    const env = withSoftware(await loginEnvironment());
     const kinds = findKinds(sessionsState.read().state.kinds, env);
     const before = this.offered;
     this.offered = kinds.map((kind) => {

@@ -1,9 +1,13 @@
+import { call } from "@orpc/server";
 import { runWorker } from "../../ipc/worker.ts";
 import { audit } from "../../state/audit.ts";
 import { deviceState, type Link } from "../../state/device.ts";
 import { ServedHubs } from "../../state/served-hubs.ts";
 import { sessionsState } from "../../state/sessions.ts";
+import { softwareState } from "../../state/software.ts";
+import type { HeldSession } from "./held-session.ts";
 import { KindCatalogue } from "./kind-catalogue.ts";
+import { sessionRouter } from "./router.ts";
 import { SessionLink } from "./session-link.ts";
 import { Sessions } from "./sessions.ts";
 
@@ -37,15 +41,26 @@ runWorker("sessions", async (log) => {
     await Promise.all(settled);
   }
 
+  function known(id: string): HeldSession {
+    const session = sessions.get(id);
+    if (!session) throw new Error("This machine has no such session.");
+    return session;
+  }
+
   const takeUpAndReload = (): Promise<void> => sessions.takeUp().then(reload);
   await takeUpAndReload();
+  const fencesReviewed = sessions.fences.review();
+  softwareState.watch(() => kinds.refresh());
   deviceState.watch(reload);
   sessionsState.watch(takeUpAndReload);
   setInterval(() => kinds.refresh(), LOOK_FOR_KINDS_MS);
 
   return {
     api: {
-      reload: takeUpAndReload,
+      async reload() {
+        await takeUpAndReload();
+        await sessions.fences.review();
+      },
       status() {
         const { problem } = sessionsState.read();
         return {
@@ -55,12 +70,24 @@ runWorker("sessions", async (log) => {
         };
       },
       async stopSession(id) {
-        const session = sessions.get(id);
-        if (!session) throw new Error("This machine has no such session.");
+        const session = known(id);
         await session.stop("stopped on the machine");
         audit({ link: session.record.link, tool: "session.stop", ok: true, detail: `${id}, on the machine` });
         return session.view;
       },
+      startSession(id, wanted) {
+        const link = links.all().find((each) => each.id === id);
+        if (!link) throw new Error("That link may not run sessions. Allow it with: towline device allow sessions");
+        return call(sessionRouter.start, wanted, { context: { link, local: true } });
+      },
+      async limitSession(id, caps) {
+        const session = known(id);
+        const fence = await sessions.fences.limit(session, caps);
+        const detail = `${id}, ${JSON.stringify(caps)}, on the machine`;
+        audit({ link: session.record.link, tool: "session.limit", ok: true, detail });
+        return fence;
+      },
+      capping: () => fencesReviewed.then(() => sessions.fences.capping),
     },
     stop: () => links.reconcile([]),
   };

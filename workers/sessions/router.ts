@@ -1,16 +1,19 @@
 // What a hub may ask of the sessions worker. Every call is checked and audited, refusals too.
+
 import { implement, ORPCError } from "@orpc/server";
 import { messageOf } from "../../platform/errors.ts";
 import { plural } from "../../platform/text.ts";
 import { sessionHostContract } from "../../protocol/session-host-contract.ts";
 import { audit } from "../../state/audit.ts";
 import { readAttachment } from "./attachments.ts";
+import { changeSoftwareFor } from "./fence/offer.ts";
 import { awaitJournal, deliver, holderOf } from "./session-calls.ts";
 import type { SessionLink } from "./session-link.ts";
 
 const FIRST_SIZE = { cols: 120, rows: 36 };
 
-const host = implement(sessionHostContract).$context<{ link: SessionLink }>();
+/** `local` is set when the machine's owner asks, and not the hub. */
+const host = implement(sessionHostContract).$context<{ link: SessionLink; local?: boolean }>();
 
 async function audited<Result>(
   link: SessionLink,
@@ -36,9 +39,9 @@ export const sessionRouter = host.router({
   setScopes: host.setScopes.handler(({ input, context }) => context.link.push(input)),
   watch: host.watch.handler(({ context, signal }) => context.link.reports(signal)),
   start: host.start.handler(
-    ({ input: { kind, dir = ".", name, cols, rows, mode, model, prompt, by }, context: { link } }) =>
+    ({ input: { kind, dir = ".", name, cols, rows, mode, model, prompt, caps, by }, context: { link, local } }) =>
       audited(link, "session.start", `${kind} in ${dir}, by ${by}`, async () => {
-        const permissions = link.allowed();
+        const permissions = link.allowed(local);
         const size = { cols: cols ?? FIRST_SIZE.cols, rows: rows ?? FIRST_SIZE.rows };
         const wanted = {
           link: link.id,
@@ -48,6 +51,7 @@ export const sessionRouter = host.router({
           startedBy: by,
           mode,
           model,
+          caps,
           ...size,
         };
         const session = await link.sessions.start({
@@ -92,6 +96,19 @@ export const sessionRouter = host.router({
     awaitJournal(() => link.admit(id), from, signal).catch((error: unknown) => {
       throw new ORPCError("BAD_REQUEST", { message: messageOf(error) });
     }),
+  ),
+  limit: host.limit.handler(({ input: { id, by, caps }, context: { link } }) =>
+    audited(link, "session.limit", `${id}, ${JSON.stringify(caps)}, by ${by}`, async () =>
+      link.sessions.fences.limit(link.admit(id), caps),
+    ),
+  ),
+  software: host.software.handler(({ input: { by, ...change }, context: { link } }) =>
+    audited(
+      link,
+      `software.${change.action}`,
+      `${[change.name, change.version].join(" ").trim()}, by ${by}`,
+      async () => changeSoftwareFor(link, change),
+    ),
   ),
   remove: host.remove.handler(({ input: { id, by }, context: { link } }) =>
     audited(link, "session.remove", `${id}, by ${by}`, async () => link.sessions.remove(link.own(id))),

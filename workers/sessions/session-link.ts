@@ -12,6 +12,7 @@ import { type HostReport, KEPT_ENDED, MAX_SESSIONS, SESSION_HOST_ROUTE } from ".
 import { deviceState, type Link } from "../../state/device.ts";
 import { Permissions } from "../../state/permissions.ts";
 import { sessionsState } from "../../state/sessions.ts";
+import { fleetOffer } from "./fence/offer.ts";
 import type { HeldSession } from "./held-session.ts";
 import type { KindCatalogue } from "./kind-catalogue.ts";
 import { sessionRouter } from "./router.ts";
@@ -53,10 +54,14 @@ export class SessionLink {
     return this.hub.connection;
   }
 
-  /** The link's permissions, when they include sessions. The state file is read anew, so no change waits for a reload. */
-  allowed(): Permissions {
+  /**
+   * The link's permissions, when they include sessions. The state file is read anew, so no change waits for a reload.
+   * For the machine's owner the ceiling alone decides.
+   */
+  allowed(forOwner = false): Permissions {
     const stored = deviceState.read().state.links.find(({ token, disabled }) => token === this.link.token && !disabled);
-    const permissions = new Permissions(stored ?? { ...this.link, ceiling: { scopes: [], roots: [] } }, this.pushed);
+    const pushed = forOwner ? { sessions: "on" as const } : this.pushed;
+    const permissions = new Permissions(stored ?? { ...this.link, ceiling: { scopes: [], roots: [] } }, pushed);
     permissions.need("sessions");
     return permissions;
   }
@@ -123,6 +128,7 @@ export class SessionLink {
       kinds: this.kinds.offered,
       roots,
       limit: Math.min(state.limits.link, state.limits.machine),
+      fleet: fleetOffer(this),
       sessions: own.slice(-(MAX_SESSIONS + KEPT_ENDED)).map(({ view }) => view),
     };
   }

@@ -11,6 +11,7 @@ import { Permissions, Refusal } from "../../state/permissions.ts";
 import { sessionPath } from "../../state/session-files.ts";
 import { type SessionRecord, sessionsState } from "../../state/sessions.ts";
 import { endDescendants, SESSION_VARIABLE } from "./descendants.ts";
+import { Fences } from "./fence/fences.ts";
 import { HeldSession } from "./held-session.ts";
 import type { Launch } from "./holder-protocol.ts";
 import type { KindCatalogue } from "./kind-catalogue.ts";
@@ -18,7 +19,7 @@ import { commandsOf } from "./kinds.ts";
 
 export type Wanted = Pick<
   SessionRecord,
-  "link" | "kind" | "dir" | "name" | "startedBy" | "cols" | "rows" | "mode" | "model"
+  "link" | "kind" | "dir" | "name" | "startedBy" | "cols" | "rows" | "mode" | "model" | "caps"
 > & {
   /** Present when only an ACP kind will do. */
   acp?: true;
@@ -32,13 +33,16 @@ const STALE_VARIABLES =
 
 /** Every session of this machine, whichever link asked for it. */
 export class Sessions {
+  readonly fences: Fences;
   private readonly held = new Map<string, HeldSession>();
 
   constructor(
     private readonly kinds: KindCatalogue,
     private readonly log: Log,
     private readonly onChange: () => void,
-  ) {}
+  ) {
+    this.fences = new Fences(this, log, onChange);
+  }
 
   all(): HeldSession[] {
     return [...this.held.values()];
@@ -82,6 +86,7 @@ export class Sessions {
       });
     try {
       await session.launch(launch);
+      this.fences.look();
     } catch (error) {
       await session.stop("could not be started");
       throw error;
@@ -160,7 +165,7 @@ export class Sessions {
     // An agent that can only take up a folder's latest conversation would give the same one to each session there.
     const rivals = this.running().filter((other) => other.record.kind === record.kind && other.record.dir === dir);
     const isAmbiguous = kind.agent !== undefined && !kind.agent.begin && rivals.length > 1;
-    return {
+    const launch = {
       ...commandsOf(kind, conversation, restored !== undefined && !isAmbiguous),
       dir,
       cols,
@@ -168,6 +173,7 @@ export class Sessions {
       env: environmentOf(record, env),
       acp: kind.acp ? { link, mode, model, again: restored !== undefined } : undefined,
     };
+    return this.fences.wrap(launch, { record, login: env });
   }
 }
 

@@ -4,6 +4,7 @@ import { chooseSession } from "../../../protocol/choose-session.ts";
 import { SESSION_HOST_ROUTE, type SessionHostClient } from "../../../protocol/session-host-contract.ts";
 import { api } from "../api.ts";
 import type { Credential } from "../credentials.ts";
+import { fleetFeature } from "../fleet/feature.ts";
 import { credentialOf, type SocketRoute } from "../http/route.ts";
 import type { Hub } from "../hub.ts";
 import { describe, SessionDirectory } from "./directory.ts";
@@ -31,22 +32,26 @@ export function sessionsFeature(hub: Hub) {
     }
   }
 
+  const fleet = fleetFeature(hub, { hosts, choose, ask });
+
   const session = api.session.router({
     list: api.session.list.handler(({ context }) => visible(context.credential)),
     get: api.session.get.handler(({ input, context }) => choose(context.credential, input.id)),
     hosts: api.session.hosts.handler(() => hosts.list()),
-    start: api.session.start.handler(async ({ input: { machine, ...wanted }, context }) => {
+    start: api.session.start.handler(async ({ input: { machine: named, labels, ...wanted }, context }) => {
       const by = context.credential.name;
       if (wanted.mode !== undefined && context.credential.kind === "agent")
         throw new Error(
           "An agent's token may not choose a mode, since a mode decides what needs approval. Leave it out.",
         );
-      const hosted = hostedSchema.parse(await ask(machine, (host) => host.start({ ...wanted, by })));
-      hub.events.record(by, "session.started", hosted.id, describe({ ...hosted, machine }));
-      // Reports are the one source of the list, and the caller's next question must find the session in it.
-      const listed = (): Session | undefined =>
-        directory.list().find(({ id, pid, ending }) => id === hosted.id && (pid ?? ending));
-      return (await pollFor(listed, REPORT_MS, 2)) ?? directory.put(machine, hosted);
+      return fleet.place({ ...wanted, machine: named, labels }, async (machine) => {
+        const hosted = hostedSchema.parse(await ask(machine, (host) => host.start({ ...wanted, by })));
+        hub.events.record(by, "session.started", hosted.id, describe({ ...hosted, machine }));
+        // Reports are the one source of the list, and the caller's next question must find the session in it.
+        const listed = (): Session | undefined =>
+          directory.list().find(({ id, pid, ending }) => id === hosted.id && (pid ?? ending));
+        return (await pollFor(listed, REPORT_MS, 2)) ?? directory.put(machine, hosted);
+      });
     }),
     stop: api.session.stop.handler(async ({ input, context }) => {
       const chosen = choose(context.credential, input.id);
@@ -80,7 +85,7 @@ export function sessionsFeature(hub: Hub) {
     accept: (socket, request) => hosts.accept(credentialOf(request).name, socket),
   };
   return {
-    routers: { session },
+    routers: { session, fleet: fleet.router },
     sockets: [hostSocket, viewerSocket(hub, directory, hosts)],
     directory,
     hosts,

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { fleetState } from "../../../state/fleet.ts";
 import { hostFacts } from "../facts.ts";
 import { defineTool } from "../tool.ts";
 
@@ -15,6 +16,8 @@ export const describe = defineTool({
       `Allowed: ${permissions.scopes.join(", ") || "nothing"}.`,
       `Folders: ${roots.join(", ") || "none"}.`,
       roots.length > 1 && "Relative paths and commands start in the first folder.",
+      fleetState.read().state.confinedLinks.some(({ name }) => name === permissions.link.sandboxId) &&
+        "Commands are confined: they see these folders, the system's programs, and a home and /tmp of their own.",
       "A refusal names what the owner can do to allow more: pass that on to them.",
       engine && `Docker engine: ${(engine.memoryBytes / 1024 ** 3).toFixed(1)} GiB of memory, ${engine.cpus} CPUs.`,
       wsl && `This is WSL${wsl.distro && ` (${wsl.distro})`}. run_command reaches Windows with in: "windows".`,

@@ -3,6 +3,7 @@ import { constants, homedir } from "node:os";
 import * as z from "zod";
 import { forgetLoginEnvironment, loginShell } from "../../../platform/login-environment.ts";
 import { type Permissions, Refusal } from "../../../state/permissions.ts";
+import { asTheLinkRuns } from "../commands/confined.ts";
 import { destructiveAct } from "../commands/destructive.ts";
 import { commandEnvironment } from "../commands/environment.ts";
 import { HeadAndTail } from "../commands/head-and-tail.ts";
@@ -59,14 +60,12 @@ export const runCommand = defineTool({
     );
     const folder = startFolder(cwd, permissions);
     const env = await commandEnvironment();
+    const command = await asTheLinkRuns({ file, args, env, cwd: folder }, permissions, input.in);
     const output = { stdout: new HeadAndTail(KEPT_BYTES / 2), stderr: new HeadAndTail(KEPT_BYTES / 2) };
     recordStart();
     const ending = await runGroup({
-      file,
-      args,
-      env,
+      ...command,
       signal,
-      cwd: folder,
       timeoutMs: input.timeoutMs,
       onOutput: (stream, chunk) => output[stream].add(chunk),
     });

@@ -1,4 +1,5 @@
 // A bundle apart, so that a terminal's holder never loads ACP.
+
 import { mkdirSync } from "node:fs";
 import { messageOf } from "../../../platform/errors.ts";
 import { tunable, withDeadline } from "../../../platform/time.ts";
@@ -8,6 +9,7 @@ import { describeElapsed } from "../../../protocol/conversation.ts";
 import type { NewEvent } from "../../../protocol/transcript.ts";
 import { type AgentMemory, agentMemory, type Prompt, sessionPath } from "../../../state/session-files.ts";
 import { endingOf } from "../holder/exit.ts";
+import { watchMemory } from "../holder/memory-watch.ts";
 import type { AgentLaunch, HolderCall, Launch, Program, ProgramStatus } from "../holder-protocol.ts";
 import { JournalWriter } from "../journal.ts";
 import { AcpClient, explain } from "./acp-client.ts";
@@ -64,6 +66,7 @@ export class AgentSession implements Program {
     this.journal = new JournalWriter(id, holder.wrote);
     this.questions = new Questions({ id, link, dir: launch.dir }, (event) => this.record(event));
     this.record({ type: "started", again: launch.acp.again });
+    const blameMemory = watchMemory(launch.memoryGroup);
     this.process = new AgentProcess(launch, {
       junk: (line) => this.narrator.junk(line),
       broken: (reason) => this.fail(reason),
@@ -82,7 +85,7 @@ export class AgentSession implements Program {
     });
     void this.process.exited.then(async ({ code, signal }) => {
       if (this.stopping) return;
-      const ending = await endingOf(code, signal, holder.endProcesses());
+      const ending = blameMemory(await endingOf(code, signal, holder.endProcesses()));
       if (!this.stopping) this.end(ending, true);
     });
     withDeadline(this.open(), START_MS, `it did not answer within ${describeElapsed(START_MS)}`).catch(

@@ -6,6 +6,7 @@ import { Activity } from "./activity.ts";
 import { Audience } from "./audience.ts";
 import { endingOf } from "./exit.ts";
 import { InputQueue } from "./input-queue.ts";
+import { watchMemory } from "./memory-watch.ts";
 import { OutputBatcher } from "./output-batcher.ts";
 import { openPty, type Pty } from "./pty.ts";
 import { Screen } from "./screen.ts";
@@ -29,6 +30,7 @@ export class TerminalSession implements Program {
     if (shown !== bytes) this.screen.catchUp();
     this.activity.printed();
   });
+  private readonly blameMemory: ReturnType<typeof watchMemory>;
   private pty?: Pty;
   private ending?: Ending;
   private stopping?: Promise<void>;
@@ -38,6 +40,7 @@ export class TerminalSession implements Program {
     private readonly launch: Launch,
     private readonly changed: () => void,
   ) {
+    this.blameMemory = watchMemory(launch.memoryGroup);
     this.activity = new Activity(changed);
     this.screen = new Screen(launch, {
       reply: (text) => this.input.answer(text),
@@ -125,7 +128,7 @@ export class TerminalSession implements Program {
 
   private async exited(code: number, signal: number): Promise<void> {
     if (this.stopping) return;
-    const ending = await endingOf(code, signal, endDescendants(this.id));
+    const ending = this.blameMemory(await endingOf(code, signal, endDescendants(this.id)));
     if (!this.stopping) this.end(ending);
   }
 
