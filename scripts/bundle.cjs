@@ -64,6 +64,8 @@ function bundle(files, id, outdir) {
     // `import()` becomes a deferred `require`, which also works inside the code cache's vm.Script.
     supported: { "dynamic-import": false },
     external: [...EXTERNAL, "utf-8-validate"],
+    // The MCP SDK loads a JSON Schema validator that our server replaces. Leaving it out saves a megabyte and a half.
+    alias: { ajv: "./scripts/left-out.cjs", "ajv-formats": "./scripts/left-out.cjs" },
     define: { BUILD_FOLDER: "__dirname" },
     loader: { ".sh": "text", ".ps1": "text" },
     minifyWhitespace: true,

@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   chmodSync,
@@ -35,6 +35,7 @@ export class Computer {
   readonly home: string;
   readonly env: Record<string, string | undefined>;
   readonly user: { uid?: number; gid?: number };
+  private readonly children: ChildProcess[] = [];
   /** The CLI's bundle. */
   cli = path.join(buildFolder, "cli-main.cjs");
 
@@ -92,6 +93,7 @@ export class Computer {
   /** Starts any program as this computer's user, and gathers what it prints. */
   spawn(file: string, args: string[], { env, ...options }: Parameters<typeof spawn>[2] = {}) {
     const child = spawn(file, args, { cwd: this.home, ...this.user, ...options, env: { ...this.env, ...env } });
+    this.children.push(child);
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"] as const) {
       child[name]?.setEncoding("utf8").on("data", (text) => {
@@ -151,6 +153,8 @@ export class Computer {
 
   /** Kills every process of this computer, as a power cut would. */
   async powerOff(): Promise<void> {
+    // A server that sets its process title overwrites its environment, and the mark with it.
+    for (const child of this.children.splice(0)) child.kill("SIGKILL");
     for (let left = this.processes(); left.length > 0; left = this.processes()) {
       for (const { pid } of left) signal(pid, "SIGKILL");
       await new Promise((resolve) => setTimeout(resolve, 10));

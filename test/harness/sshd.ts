@@ -27,8 +27,6 @@ UserKnownHostsFile ${file("known_hosts")}\nStrictHostKeyChecking accept-new\nLog
   // Run as root, sshd needs its privilege separation folder, which its service would have made.
   if (isRoot) mkdirSync("/run/sshd", { recursive: true });
   const server = computer.spawn(sshd, ["-D", "-e", "-f", file("sshd_config")]);
-  // The listener overwrites its environment with its title, so the computer cannot find it by its mark.
-  process.once("exit", () => server.kill());
   await until(() => server.output.stderr.includes("Server listening"), "sshd to listen");
   return { config: file("config"), host: "peer", port };
 }
