@@ -49,7 +49,7 @@ export function carryStream(socket: WebSocket, stream: Duplex): void {
       return;
     }
     const word = data.toString();
-    if (word === "end") {
+    if (word === "end" && !peerEnded) {
       peerEnded = true;
       stream.end();
       // A stream that has ended never drains, and nothing more is coming for it.

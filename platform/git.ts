@@ -1,12 +1,16 @@
 // The git that Towline runs itself. What a repository or its files say must not make it run a command.
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { devNull } from "node:os";
+import path from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { codeOf } from "./errors.ts";
 
 const SETTINGS = [`core.hooksPath=${devNull}`, "core.fsmonitor=false", "core.alternateRefsCommand=exit"].flatMap(
   (setting) => ["-c", setting],
 );
+
+/** Windows, and a PATH with a relative entry, look for a program in the current folder, so git starts in no synced one. */
+const START_FOLDER = path.parse(process.execPath).root;
 
 export interface GitOptions {
   cwd: string;
@@ -29,11 +33,20 @@ function gitEnvironment(extra?: Record<string, string>): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(inherited), ...own, GIT_NO_LAZY_FETCH: "1", ...extra };
 }
 
+function spawnGit(args: string[], { cwd, env }: GitOptions): ChildProcessByStdio<Writable, Readable, null> {
+  return spawn("git", ["-C", cwd, ...SETTINGS, ...args], {
+    cwd: START_FOLDER,
+    env: gitEnvironment(env),
+    stdio: ["pipe", "pipe", "ignore"],
+    windowsHide: true,
+  });
+}
+
 /** Runs git, whatever its exit code. It rejects only when git cannot be started or is cancelled. */
 export async function tryGit(args: string[], { cwd, env, signal }: GitOptions): Promise<GitResult> {
   const { execa } = await import("execa");
-  const result = await execa("git", [...SETTINGS, ...args], {
-    cwd,
+  const result = await execa("git", ["-C", cwd, ...SETTINGS, ...args], {
+    cwd: START_FOLDER,
     env: gitEnvironment(env),
     extendEnv: false,
     stdin: "ignore",
@@ -54,12 +67,20 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   throw new Error(`git ${args[0]} failed: ${reason.slice(0, 500)}`);
 }
 
+/** Whether git succeeds with no more output than that. None of it is kept. */
+export function printsAtMost(maxBytes: number, args: string[], options: GitOptions): Promise<boolean> {
+  const child = spawnGit(args, options);
+  let bytes = 0;
+  child.stdout.on("data", (chunk: Buffer) => {
+    bytes += chunk.length;
+    if (bytes > maxBytes) child.kill();
+  });
+  return new Promise((resolve, reject) => {
+    child.once("error", reject).once("close", (code) => resolve(code === 0 && bytes <= maxBytes));
+  });
+}
+
 /** The serving end of a fetch. Git holds it safe to run in a repository that someone else owns. */
 export function spawnUploadPack(folder: string): ChildProcessByStdio<Writable, Readable, null> {
-  return spawn("git", [...SETTINGS, "-c", "safe.directory=*", "upload-pack", "--timeout=600", "."], {
-    cwd: folder,
-    env: gitEnvironment(),
-    stdio: ["pipe", "pipe", "ignore"],
-    windowsHide: true,
-  });
+  return spawnGit(["-c", "safe.directory=*", "upload-pack", "--timeout=600", "."], { cwd: folder });
 }

@@ -1,7 +1,7 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { WorkspaceRepository } from "../../../protocol/pairing-contract.ts";
 import { GitBridge } from "../../../workers/sync/git/bridge.ts";
 import { commit, git } from "../../harness/git.ts";
@@ -82,6 +82,73 @@ describe.skipIf(!findProgram("git"))("the git bridge (needs git)", () => {
     expect(git(local, "rev-parse", "topic")).toBe(mine);
   });
 
+  test("never rewinds a commit that was made here, even one that the workspace once had, until it is pushed", async () => {
+    const { remote, local, outside, first, announce, head } = bridged();
+    await announce();
+    const mine = commit(local, { "mine.txt": "mine" });
+    git(remote, "pull", "-q", local, "main");
+    commit(remote, { "a.txt": "two" });
+    await announce();
+    const amended = commit(remote, { "a.txt": "three" }, "--amend");
+    expect([await announce(), head()]).toEqual([undefined, amended]);
+    git(remote, "reset", "--hard", first);
+    expect([await announce(), head()]).toEqual(["main has commits here that the workspace lacks", amended]);
+
+    git(outside, "init", "--bare");
+    git(local, "remote", "add", "origin", outside);
+    git(local, "push", "-q", "origin", `${mine}:refs/heads/saved`);
+    await until(() => head() === first);
+  });
+
+  test("leaves nothing staged when the workspace's branch cannot be made here", async () => {
+    const { remote, local, announce, head } = bridged();
+    await announce();
+    git(local, "branch", "feature");
+    git(remote, "switch", "-c", "feature/one");
+    commit(remote, { "a.txt": "two" });
+    expect(await announce()).toContain("'refs/heads/feature' exists");
+    expect(git(local, "diff", "--cached", "--name-only")).toBe("");
+    const latest = commit(remote, { "a.txt": "three" });
+    git(local, "branch", "-D", "feature");
+    expect([await announce(), head()]).toEqual([undefined, latest]);
+  });
+
+  test("refuses a small commit that unfolds into more paths than an index should hold", async () => {
+    const { remote, first, announce, head } = bridged();
+    await announce();
+    let entry = `100644 blob ${git(remote, "rev-parse", "HEAD:a.txt")}`;
+    let tree = "";
+    for (let level = 0; level < 3; level++) {
+      const input = Array.from({ length: 80 }, (_, index) => `${entry}\t${String(index).padStart(200, "x")}\n`).join(
+        "",
+      );
+      tree = execFileSync("git", ["mktree"], { cwd: remote, input }).toString().trim();
+      entry = `040000 tree ${tree}`;
+    }
+    git(remote, "update-ref", "HEAD", git(remote, "commit-tree", "-p", first, "-m", "Unfold", tree));
+    expect([await announce(), head()]).toEqual([expect.stringContaining("too many files"), first]);
+  });
+
+  test("keeps the history of a whole clone when the workspace is a shallow one", async () => {
+    const { remote, local, outside, source, announce } = bridged();
+    commit(remote, { "a.txt": "two" });
+    await announce();
+    git(outside, "clone", "--depth=1", `file://${remote}`, "shallow");
+    source.folder = path.join(outside, "shallow");
+    commit(source.folder, { "a.txt": "three" });
+    expect([await announce(), git(local, "rev-list", "--count", "HEAD")]).toEqual([undefined, "3"]);
+  });
+
+  test("runs no synced program named git, where the current folder is searched as it is on Windows", async () => {
+    const { local, outside, first, bridge } = bridged();
+    writeFileSync(path.join(local, "git"), `#!/bin/sh\n: > ${outside}/ran\n`, { mode: 0o755 });
+    vi.stubEnv("PATH", `.:${process.env.PATH}`);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    bridge.setRepositories([{ path: "", branch: "main", commit: first }]);
+    await bridge.settle();
+    expect([readdirSync(outside), bridge.status()[0].refusal]).toEqual([[], undefined]);
+  });
+
   test("lets no repository that has replaced the workspace's rewind its commits", async () => {
     const { remote, first, announce, head } = bridged();
     const second = commit(remote, { "a.txt": "two" });
@@ -139,7 +206,8 @@ describe.skipIf(!findProgram("git"))("the git bridge (needs git)", () => {
     for (const claimed of ["../outside", outside, "link", "link/below", ".GIT", "a//b", "..\\outside"])
       expect(await announce({ path: claimed })).toMatch(/not a plain one|symbolic link/);
     expect(readdirSync(outside, { recursive: true })).toEqual(["below"]);
-    for (const branch of ["../../config", "a b", "x:y"]) expect(await announce({ branch })).toContain("no valid name");
+    for (const branch of ["../../config", "a b", "x:y", "--upload-pack=x", "HEAD"])
+      expect(await announce({ branch })).toContain("no valid name");
     expect(await announce({ commit: "1".repeat(40) })).toContain("did not send");
 
     git(outside, "init");

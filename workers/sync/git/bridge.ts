@@ -118,10 +118,10 @@ export class GitBridge {
   private stampOf(relative: string): string {
     try {
       const folder = folderWithin(this.options.folder, relative);
-      const [own, git, heads] = ["", ".git", ".git/refs/heads"].map((name) =>
+      const [own, ...gits] = ["", ".git", ".git/refs/heads", ".git/refs/remotes/origin"].map((name) =>
         lstatSync(path.join(folder, name), { throwIfNoEntry: false }),
       );
-      return [own?.isDirectory(), git?.mtimeMs, heads?.mtimeMs].join();
+      return [own?.isDirectory(), ...gits.map((stats) => stats?.mtimeMs)].join();
     } catch (error) {
       return messageOf(error);
     }

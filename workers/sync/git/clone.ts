@@ -1,12 +1,15 @@
 // The local end of the git bridge. The hub chooses the path and writes the files around `.git`, so neither is trusted.
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { type GitResult, git, tryGit } from "../../../platform/git.ts";
+import { type GitResult, git, printsAtMost, tryGit } from "../../../platform/git.ts";
 import { isGitFolderName } from "../../../platform/git-folder.ts";
 import { isWithin, realPath } from "../../../platform/paths.ts";
 
 /** The bridge leaves the clone alone, for a reason that the user can change. */
 export class Refusal extends Error {}
+
+/** About two million files. A few trees that name each other can unfold into billions. */
+const MAX_LISTING_BYTES = 200_000_000;
 
 export class Clone {
   private constructor(
@@ -42,6 +45,10 @@ export class Clone {
 
   try(...args: string[]): Promise<GitResult> {
     return tryGit(args, this.options());
+  }
+
+  fitsAnIndex(commit: string): Promise<boolean> {
+    return printsAtMost(MAX_LISTING_BYTES, ["ls-tree", "-r", "-t", "-z", commit], this.options());
   }
 
   /** Git is kept out of the real work tree, where a synced `.gitattributes` could make it run a filter. */

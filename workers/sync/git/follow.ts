@@ -7,6 +7,9 @@ import { fetchBranch } from "./fetch.ts";
 /** Where the workspace's commit can be found even after a refusal: `git log workspace`, `git rebase workspace`. */
 const WORKSPACE_REF = "refs/remotes/workspace/HEAD";
 const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply"];
+/** The reflog's words for a commit that was made, rather than moved to. */
+const MADE_HERE =
+  "^(commit|cherry-pick|revert|am)[ :]|\\((pick|reword|edit|squash|fixup|continue|merge)\\)|: Merge made by";
 const REFLOG = ["-m", "towline: follow the workspace"];
 
 /**
@@ -22,7 +25,9 @@ export async function followWorkspace(
   uploadPack: (local: Socket) => Promise<void>,
 ): Promise<void> {
   const target = `refs/heads/${branch}`;
-  if (!(await clone.try("check-ref-format", target)).ok) throw new Refusal("its branch has no valid name");
+  // Git itself makes no such branch, and a script would take its name for an option or for HEAD.
+  if (/^-|^HEAD$/.test(branch) || !(await clone.try("check-ref-format", target)).ok)
+    throw new Refusal("its branch has no valid name");
   const isWhole = async (): Promise<boolean> =>
     (await clone.try("rev-list", "--objects", "--quiet", `${commit}^{commit}`, "--not", "--all")).ok;
   if (!(await isWhole())) {
@@ -44,19 +49,47 @@ export async function followWorkspace(
     // A tip that the bridge itself put there is the workspace's, so an amend or a reset there is followed.
     const mayBeOwn = (ref: string): boolean => tips.has(ref) && tips.get(ref) !== tips.get(markerOf(identity, ref));
     for (const ref of new Set([current, target])) if (mayBeOwn(ref)) await refuseOwnCommits(clone, ref, commit);
+    if (tips.has(target)) await refuseDropping(clone, target, commit);
     if (current !== target) await refuseCheckedOut(clone, target);
+    if (!(await clone.fitsAnIndex(commit))) throw new Refusal("its commit has too many files to follow");
     await moveIndex(clone, tips.get(current), commit);
-    // The old value makes this fail, rather than lose a commit that was made here just now.
-    await clone.run(["update-ref", "--create-reflog", ...REFLOG, target, commit, tips.get(target) ?? ""]);
-    if (current !== target) await clone.run(["symbolic-ref", ...REFLOG, "HEAD", target]);
+    try {
+      // The old value makes this fail, rather than lose a commit that was made here just now.
+      await clone.run(["update-ref", "--create-reflog", ...REFLOG, target, commit, tips.get(target) ?? ""]);
+      if (current !== target) await clone.run(["symbolic-ref", ...REFLOG, "HEAD", target]);
+    } catch (error) {
+      // An index that is ahead of HEAD would read as staged work from now on.
+      const stayed = await clone.try("rev-parse", "--verify", "--quiet", "HEAD");
+      await moveIndex(clone, commit, stayed.ok ? stayed.stdout : await emptyTree(clone)).catch(() => {});
+      throw error;
+    }
   }
   const marker = markerOf(identity, target);
   if (tips.get(marker) !== commit) await clone.run(["update-ref", marker, commit]);
 }
 
 async function refuseOwnCommits(clone: Clone, ref: string, commit: string): Promise<void> {
-  if (!(await clone.try("merge-base", "--is-ancestor", ref, commit)).ok)
-    throw new Refusal(`${ref.replace("refs/heads/", "")} has commits here that the workspace lacks`);
+  if (!(await clone.try("merge-base", "--is-ancestor", ref, commit)).ok) throw ownCommits(ref);
+}
+
+/**
+ * The workspace can name, or build on, a commit that was made here, and so have it marked as its own. Such a commit
+ * leaves its branch only once a remote holds it.
+ */
+async function refuseDropping(clone: Clone, ref: string, commit: string): Promise<void> {
+  const dropped = await clone.run(["rev-list", ref, "--not", commit, "--exclude=workspace/HEAD", "--remotes", "--"]);
+  if (dropped === "") return;
+  const made = await clone.run(["rev-list", "--walk-reflogs", "-E", `--grep-reflog=${MADE_HERE}`, "--all", "--"]);
+  const own = new Set(made.split("\n"));
+  if (dropped.split("\n").some((one) => own.has(one))) throw ownCommits(ref);
+}
+
+function ownCommits(ref: string): Refusal {
+  return new Refusal(`${ref.replace("refs/heads/", "")} has commits here that the workspace lacks`);
+}
+
+function emptyTree(clone: Clone): Promise<string> {
+  return clone.run(["hash-object", "-t", "tree", "--stdin"]);
 }
 
 async function refuseCheckedOut(clone: Clone, target: string): Promise<void> {
@@ -66,7 +99,7 @@ async function refuseCheckedOut(clone: Clone, target: string): Promise<void> {
 }
 
 async function moveIndex(clone: Clone, from: string | undefined, to: string): Promise<void> {
-  const base = from ?? (await clone.run(["hash-object", "-t", "tree", "--stdin"]));
+  const base = from ?? (await emptyTree(clone));
   const indexIs = async (tree: string): Promise<boolean> =>
     (await clone.try("diff-index", "--cached", "--quiet", "--ignore-submodules=none", tree, "--")).ok;
   // A two-way merge works under the index's lock, and keeps what was staged since the check.
