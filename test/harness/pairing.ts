@@ -36,11 +36,11 @@ export async function pair(hub: TestHub, computer: Computer, options: PairOption
 }
 
 /** A port that is free on every address. It lies below the range that the kernel hands to outgoing connections. */
-export async function freePort(): Promise<number> {
+export async function freePort(first = 10_000, count = 20_000): Promise<number> {
   for (;;) {
     const server = createServer();
     try {
-      await once(server.listen(10_000 + Math.floor(Math.random() * 20_000)), "listening");
+      await once(server.listen(first + Math.floor(Math.random() * count)), "listening");
     } catch {
       continue;
     }

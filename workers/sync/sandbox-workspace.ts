@@ -6,6 +6,7 @@ import type { Route } from "../../link/hub-url.ts";
 import { requestJson } from "../../link/request.ts";
 import { resolveRoute } from "../../link/resolver.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { isLoopback } from "../../platform/listeners.ts";
 import type { Log } from "../../platform/log.ts";
 import { pollFor, sleep, tunable } from "../../platform/time.ts";
 import type { Connection } from "../../protocol/connection.ts";
@@ -26,7 +27,7 @@ const RECONNECT_MS = 5000;
 
 const mirrorableSchema = z.object({
   port: portSchema,
-  host: z.enum(["127.0.0.1", "::1"]).default("127.0.0.1"),
+  host: z.string().max(64).refine(isLoopback).default("127.0.0.1"),
   forwardable: z.literal(true),
   kind: z.literal("workspace"),
   command: z.string().optional().catch(undefined),

@@ -1,4 +1,5 @@
 // Mutagen's agent, for a client that asks for it. The hub runs its own copy, never one that was sent, and decides where.
+import { existsSync } from "node:fs";
 import path from "node:path";
 import type { ServerChannel } from "ssh2";
 import { findMutagen, mutagenAgent } from "../../../link/mutagen-program.ts";
@@ -39,7 +40,9 @@ export function serveSynchronizer(request: AgentRequest, folder: GuardedFolder):
     },
     judge: (changes) => folder.prepare(base, changes, new Map()),
     reading(paths) {
-      if (paths.some((file) => folder.isSealed(childPath(base, file)))) throw new Error("Sync never reads that path.");
+      // An honest client may offer a sealed path that is not here. Writing it is refused later, for that path alone.
+      const isSecret = (file: string): boolean => folder.isSealed(file) && existsSync(path.join(folder.root, file));
+      if (paths.some((file) => isSecret(childPath(base, file)))) throw new Error("Sync never reads that path.");
     },
   };
   return serve(request, "synchronizer", (daemon, agent) => relaySynchronizer(daemon, agent, gate));
