@@ -18,8 +18,8 @@ import { childPath, nameOf, onDisk } from "../relative-path.ts";
 import { measureOutput } from "../residue.ts";
 import { Slices } from "../slices.ts";
 import { Trash } from "../trash.ts";
+import type { Verdict } from "./conversation.ts";
 import { type Change, type EndpointSettings, type Item, isLeafItem, KIND, STAGE } from "./messages.ts";
-import type { Verdict } from "./relay.ts";
 
 const PRIVATE_FILE = 0o600;
 const TIDY_EVERY_MS = 3_600_000;

@@ -75,6 +75,11 @@ export function transitionResponse(
   return Buffer.concat([...fields, ...rest]);
 }
 
+/** The answer to a scan that finds nothing new: a delta that copies every block of the last snapshot. */
+export function sameSnapshot(scan: Message): Buffer {
+  return field(1, field(3, scan.message(1)?.list(3).length ?? 0));
+}
+
 export interface EndpointSettings {
   root: string;
   /** In Mutagen's syntax. They come after the session's own. */

@@ -1,9 +1,9 @@
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { edited } from "../../replica/mutagen/message-stream.ts";
 import { readChange, transitionResponse } from "../../replica/mutagen/messages.ts";
 import { field, Message, varint } from "../../replica/mutagen/protobuf.ts";
-import { edited } from "../../replica/mutagen/relay.ts";
 
 const framed = (messages: Buffer[]) => Buffer.concat(messages.flatMap((message) => [varint(message.length), message]));
 const bytes = fc.uint8Array({ maxLength: 300, size: "max" }).map((array) => Buffer.from(array));

@@ -5,9 +5,10 @@ import type { Socket } from "node:net";
 import { otherSide, type Side } from "../../../protocol/sync-files.ts";
 import { IGNORE_FILE, STATE_SECRETS, WORKSPACE_STATE } from "../../../replica/ignores.ts";
 import { withAgent } from "../../../replica/mutagen/agent-process.ts";
+import type { Gate, Verdict } from "../../../replica/mutagen/conversation.ts";
 import { type GuardedFolder, NEVER_SYNCED } from "../../../replica/mutagen/guarded-folder.ts";
 import { type Change, type EndpointSettings, STAGE, WATCH, withSettings } from "../../../replica/mutagen/messages.ts";
-import { type Gate, relaySynchronizer, type Verdict } from "../../../replica/mutagen/relay.ts";
+import { relaySynchronizer } from "../../../replica/mutagen/relay.ts";
 import type { RemoteFolder } from "./remote-folder.ts";
 import { deletes, type Safeguards } from "./safeguards.ts";
 
@@ -28,6 +29,8 @@ export interface EndpointsOptions {
 export class Endpoints {
   /** Emits `rest` when a cycle is over on both. */
   readonly events = new EventEmitter().setMaxListeners(0);
+  /** The sides that may have changed since their last scan began. */
+  readonly touched = new Set<Side>();
   private readonly resting: Record<Side, boolean> = { local: false, remote: false };
   private readonly base: string;
 
@@ -61,7 +64,7 @@ export class Endpoints {
   }
 
   private gate(side: Side): Gate {
-    const { safeguards } = this.options;
+    const { safeguards, watched } = this.options;
     let isJudged = false;
     return {
       open: (opening) => withSettings(opening, this.settings(side)),
@@ -69,6 +72,7 @@ export class Endpoints {
         isJudged = true;
         return this.judge(side, changes);
       },
+      isUnchanged: () => !this.touched.delete(side) && watched[side] && !this.base,
       resting: (isResting) => {
         this.resting[side] = isResting;
         if (!isResting) return;

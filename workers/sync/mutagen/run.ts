@@ -77,8 +77,13 @@ export class Run {
     this.ending.abort();
   }
 
-  /** Returns after a cycle of the files that began after the call, or once there can be none. */
-  readonly cycle = coalesce(async () => {
+  /** Returns after a cycle that scanned both sides of the files after the call, or once there can be none. */
+  cycle(): Promise<void> {
+    for (const side of SIDES) this.endpoints.files?.touched.add(side);
+    return this.nextCycle();
+  }
+
+  private readonly nextCycle = coalesce(async () => {
     await this.rest("files");
     if (this.ignoresChanged()) return this.end();
     await this.flush("files");
@@ -115,17 +120,18 @@ export class Run {
     await this.daemon.start((error) => this.end(error));
     await Promise.race([this.converge(), this.whenEnded]);
     this.isStarted = true;
-    this.every(AUDIT_MS, this.cycle);
+    this.every(AUDIT_MS, () => this.cycle());
     this.follow().catch((error: unknown) => this.end(error));
   }
 
   /** Elsewhere than on Linux, Mutagen watches well by itself. */
   private async watch(rules: Rules): Promise<Record<Side, boolean>> {
     const { folders } = this.options;
-    const events: WatchEvents = { changed: () => this.changed(), failed: () => this.end() };
-    const local = process.platform === "linux" ? await watchChanges(folders.local.root, rules, events) : undefined;
+    const events = (side: Side): WatchEvents => ({ changed: () => this.changed(side), failed: () => this.end() });
+    const local =
+      process.platform === "linux" ? await watchChanges(folders.local.root, rules, events("local")) : undefined;
     this.cleanups.push(() => local?.close());
-    const remote = await folders.remote.watch(rules, events);
+    const remote = await folders.remote.watch(rules, events("remote"));
     this.cleanups.push(remote.close);
     return { local: local?.isComplete ?? false, remote: remote.isComplete };
   }
@@ -192,8 +198,9 @@ export class Run {
     for (const endpoints of Object.values(this.endpoints)) endpoints.events.emit("rest");
   }
 
-  /** Each cycle scans both sides in full, so a tree that never falls quiet is left alone for a third of the time. */
-  private changed(): void {
+  /** Each cycle scans a whole side, so a tree that never falls quiet is left alone for a third of the time. */
+  private changed(...sides: Side[]): void {
+    for (const side of sides) this.endpoints.files?.touched.add(side);
     if (this.isHalted) this.end();
     if (this.isDirty) return;
     this.isDirty = true;
@@ -203,7 +210,7 @@ export class Run {
   private readonly catchUp = coalesce(async () => {
     this.isDirty = false;
     const started = performance.now();
-    await this.cycle();
+    await this.nextCycle();
     if (this.isDirty) await sleep(Math.min(1000, (performance.now() - started) / 2), this.ended);
   });
 
@@ -215,7 +222,7 @@ export class Run {
       if (safeguards.files.wantsFreshStart) safeguards.files.requestFreshStart();
       if (safeguards.files.wantsFreshStart || this.ignoresChanged()) return this.end();
       this.isUnsettled = (await afterCycle(this)) || safeguards.files.isWaiting;
-      if (this.isUnsettled) setTimeout(() => this.changed(), QUIET_MS).unref();
+      if (this.isUnsettled) setTimeout(() => this.changed(...SIDES), QUIET_MS).unref();
       if (safeguards.backup.isWaiting) setTimeout(() => this.flush("backup"), QUIET_MS).unref();
     } catch (error) {
       this.end(error);
