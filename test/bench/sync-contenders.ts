@@ -34,18 +34,22 @@ async function delayed(world: World, url: string, roundTripMs: number): Promise<
   return Object.assign(await world.relay(url), { delayMs: roundTripMs / 2 }).url;
 }
 
-export const towline: Entrant = async (world, roundTripMs) => {
-  const [hub, laptop] = [await world.hub(), world.computer()];
-  const url = await delayed(world, hub.url, roundTripMs);
-  return {
-    local: laptop.folder("mirror"),
-    remote: hub.workspace,
-    start: () => pair(hub, laptop, { url }),
-    disconnect: () => laptop.run("sync", "pause"),
-    reconnect: () => laptop.run("sync", "resume").then(() => laptop.run("sync", "flush")),
-    ...runningOn(hub.computer, laptop),
+export const towlineWith =
+  (args: string[]): Entrant =>
+  async (world, roundTripMs) => {
+    const [hub, laptop] = [await world.hub(), world.computer()];
+    const url = await delayed(world, hub.url, roundTripMs);
+    return {
+      local: laptop.folder("mirror"),
+      remote: hub.workspace,
+      start: () => pair(hub, laptop, { url, args }),
+      disconnect: () => laptop.run("sync", "pause"),
+      reconnect: () => laptop.run("sync", "resume").then(() => laptop.run("sync", "flush")),
+      ...runningOn(hub.computer, laptop),
+    };
   };
-};
+
+export const towline = towlineWith([]);
 
 /** Two computers, and on the first an `ssh` that reaches the second. */
 async function overSsh(world: World, program: string, roundTripMs: number) {

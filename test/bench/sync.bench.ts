@@ -3,32 +3,15 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import path from "node:path";
-import { otherSide, type Side } from "../../protocol/sync-files.ts";
+import type { Side } from "../../protocol/sync-files.ts";
 import { sleep } from "../harness/wait.ts";
 import { World } from "../harness/world.ts";
 import { type Benchmark, cpuSeconds, median, privateMegabytes, type Row, samples, timed } from "./measure.ts";
 import { type Contender, PEERS, towline } from "./sync-contenders.ts";
+import { arrival, fileAt, holds, MIB, plantTree, timeEdit } from "./sync-tree.ts";
 
-const MIB = 1024 * 1024;
 const setting = (name: string, standard: number) => Number(process.env[`TOWLINE_BENCH_${name}`]) || standard;
 const count = (files: number) => `${files.toLocaleString("en")} files`;
-
-/** Twelve files to a folder, three levels down. */
-const fileAt = (index: number) =>
-  `p${Math.floor(index / 2400)}/m${Math.floor(index / 120) % 20}/d${Math.floor(index / 12) % 10}/file-${index}.ts`;
-
-/** Sizes fall off as in a source tree: most files have a few KB, and a few have megabytes. */
-function plantTree(root: string, files: number, bytes: number): void {
-  const weights = Array.from({ length: files }, (_, index) => (((index * 0.6180339887) % 1) + 0.0005) ** -0.9);
-  const scale = bytes / weights.reduce((sum, weight) => sum + weight, 0);
-  const text = Buffer.from(randomBytes(24 * MIB).toString("base64"));
-  for (const [index, weight] of weights.entries()) {
-    const file = path.join(root, fileAt(index));
-    if (index % 12 === 0) fs.mkdirSync(path.dirname(file), { recursive: true });
-    const start = (index * 7919) % (16 * MIB);
-    fs.writeFileSync(file, text.subarray(start, start + Math.ceil(weight * scale)));
-  }
-}
 
 /** Writes out what is cached, so that nobody pays for what came before. */
 const quiesce = () => execFileSync("sync");
@@ -62,29 +45,13 @@ async function race(outer: World, { plant, roundTripMs = 0, peers = Object.keys(
   }));
 }
 
-async function arrival(isThere: () => boolean): Promise<void> {
-  const deadline = Date.now() + 600_000;
-  while (!isThere()) {
-    if (Date.now() > deadline) throw new Error("A change never arrived.");
-    await sleep(1);
-  }
-}
-
-const holds = (file: string, text: string) => fs.existsSync(file) && fs.readFileSync(file, "utf8") === text;
-
 /** The median time until an edit of a file that has not been touched before shows on the other side. */
 async function editLatency(contender: Contender, from: Side, files: number): Promise<number> {
   const times: number[] = [];
   const deadline = Date.now() + 10_000;
   while (times.length < 3 || (times.length < 21 && Date.now() < deadline)) {
     await sleep(100);
-    const [file, text] = [fileAt(Math.floor(Math.random() * files)), randomBytes(1000).toString("hex")];
-    const time = await timed(async () => {
-      fs.writeFileSync(path.join(contender[from], file), text);
-      const carried = contender.carry?.(from, file);
-      await Promise.all([carried, arrival(() => holds(path.join(contender[otherSide(from)], file), text))]);
-    });
-    times.push(time);
+    times.push(await timeEdit(contender, from, Math.floor(Math.random() * files)));
   }
   return median(times);
 }
