@@ -10,11 +10,13 @@ import {
   isIgnored,
   isProblem,
   isUnknown,
+  PENDING,
   REBUILDABLE,
   sameContent,
   textOf,
   withExecutable,
 } from "./entry.ts";
+import { STALE } from "./operation.ts";
 import { childPath, hasAncestorIn, parentOf } from "./relative-path.ts";
 import type { Tree } from "./tree.ts";
 
@@ -42,6 +44,8 @@ export interface Plan {
   problems: FileProblem[];
   /** The busy paths that were met, to be judged again when they are free. */
   postponed: string[];
+  /** The paths that a side has not read yet. */
+  unread: FileProblem[];
 }
 
 const IN_THE_WAY = "Something that sync leaves alone has this name here. Rename it on one side, or ignore it on both.";
@@ -82,6 +86,7 @@ class Planner {
     conflicts: [],
     problems: [],
     postponed: [],
+    unread: [],
   };
 
   constructor(private readonly situation: Situation) {}
@@ -138,6 +143,7 @@ class Planner {
     for (const side of SIDES) {
       const entry = found[side];
       if (entry && isProblem(entry)) this.plan.problems.push({ side, path, message: textOf(entry) });
+      else if (entry === PENDING) this.plan.unread.push({ side, path, message: STALE });
     }
     return true;
   }

@@ -11,13 +11,23 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import type { Operation, Rules } from "../../protocol/replica.ts";
-import { digestOf, type Entry, FOLDER, isExecutable, isLink, linkEntry, sameContent, textOf } from "../entry.ts";
+import {
+  digestOf,
+  type Entry,
+  FOLDER,
+  isExecutable,
+  isLink,
+  linkEntry,
+  sameContent,
+  sizeOf,
+  textOf,
+} from "../entry.ts";
 import { Ignores } from "../ignores.ts";
 import { batchedBytes, STALE } from "../operation.ts";
 import { fold, hasAncestorIn, isAtOrUnder, nameOf, onDisk } from "../relative-path.ts";
 import { clearResidue } from "../residue.ts";
 import { Trash } from "../trash.ts";
-import { digestOfBytes, hashFile, stampOf } from "./content.ts";
+import { digestOfBytes, hashFile, stampOf, startsWith } from "./content.ts";
 import { explain, Stale } from "./failure.ts";
 import { Parents } from "./parents.ts";
 import {
@@ -194,12 +204,14 @@ class Applier {
   }
 
   private replace(step: Step, source: string, target: string, stats: Stats, rename = moveOver): void {
-    const kept = this.trash.keep(target, step.path, step.reason ?? "overwritten", stats);
+    const kept = isGrowingLog(step, source, target, stats)
+      ? undefined
+      : this.trash.keep(target, step.path, step.reason ?? "overwritten", stats);
     try {
       if (!isSameVersion(lstatIfThere(target), stats)) throw new Stale();
       rename(source, target);
     } catch (error) {
-      discard(kept);
+      if (kept) discard(kept);
       throw error;
     }
   }
@@ -233,6 +245,15 @@ class Applier {
     if (found !== entry) throw new Stale();
     return stats;
   }
+}
+
+const LOG_BYTES = 64 * 1024;
+const LOG_GAP_MS = 60_000;
+
+/** A file that only grows loses nothing, and keeping every length of a busy log would fill the disk. */
+function isGrowingLog({ entry, reason }: Step, source: string, target: string, old: Stats): boolean {
+  const isBusy = old.isFile() && old.size > LOG_BYTES && Date.now() - old.mtimeMs < LOG_GAP_MS;
+  return isBusy && reason === undefined && sizeOf(entry) > old.size && startsWith(source, target);
 }
 
 /** A name that is taken although nothing has exactly that name has a twin, on a disk that folds names. */

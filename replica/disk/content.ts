@@ -92,6 +92,21 @@ function digestsOfRange(fd: number, size: number, first: number, end: number): B
   return digests;
 }
 
+/** Whether a file starts with all that a shorter one holds. */
+export function startsWith(file: string, shorter: string): boolean {
+  return withFile(shorter, (start, { size }) =>
+    withFile(file, (whole, stats) => {
+      if (stats.size <= size) return false;
+      const other = Buffer.allocUnsafeSlow(Math.min(size, BLOCK_BYTES));
+      for (let index = 0; index < blockCount(size); index++) {
+        const block = blockAt(start, size, index);
+        if (!block.equals(fill(whole, other.subarray(0, block.length), index * BLOCK_BYTES))) return false;
+      }
+      return true;
+    }),
+  );
+}
+
 export interface Hashed {
   entry: Entry;
   stamp?: number;

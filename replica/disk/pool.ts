@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
 import { bundlePath } from "../../platform/build.ts";
 import { movableData } from "../buffers.ts";
+import { shrinkAfterBurst } from "../shrink.ts";
 import { runTask, type TaskInput, type TaskName, type TaskOutput } from "./tasks.ts";
 
 export const THREADS = Math.min(4, Math.max(2, availableParallelism()));
@@ -11,6 +12,7 @@ let pool: Promise<Piscina> | undefined;
 
 /** Runs a job on the process's pool, whose threads leave when idle. The input's `data` is handed over. */
 export async function onPool<Name extends TaskName>(name: Name, input: TaskInput<Name>): Promise<TaskOutput<Name>> {
+  shrinkAfterBurst();
   pool ??= import("piscina").then(
     ({ Piscina }) =>
       new Piscina({

@@ -2,7 +2,6 @@ import { EventEmitter } from "node:events";
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../platform/errors.ts";
-import { tunable } from "../../platform/time.ts";
 import {
   type Changes,
   type Contents,
@@ -18,7 +17,6 @@ import { isPrivate } from "../disk/content.ts";
 import { explain, Stale } from "../disk/failure.ts";
 import { Parents } from "../disk/parents.ts";
 import { isSmall, onPool, runSized } from "../disk/pool.ts";
-import type { Place } from "../disk/staging.ts";
 import type { Endpoint, EndpointEvents, Failures } from "../endpoint.ts";
 import { BLOCK_BYTES, type Entry, FOLDER, isFile, isLink, sizeOf, textOf } from "../entry.ts";
 import { readIgnoreFile } from "../ignores.ts";
@@ -28,18 +26,11 @@ import { Boundary } from "./boundary.ts";
 import { FolderIndex } from "./folder-index.ts";
 import { Hasher } from "./hasher.ts";
 import { Incoming } from "./incoming.ts";
-import { closeStaging, describePlace, identityOf, trashIn } from "./root.ts";
+import { describePlace, identityOf, trashIn } from "./root.ts";
 import { Scanner } from "./scanner.ts";
-import { listTrash, restoreEntries, tidySoon } from "./stored-trash.ts";
-import { write } from "./writer.ts";
-
-const TICK_MS = tunable("TOWLINE_SYNC_TICK_MS", 2000);
-const AUDIT_MS = tunable("TOWLINE_SYNC_AUDIT_MS", 30 * 60_000);
-/** A tick this late means that the computer slept. */
-const WAKE_MS = 30_000;
-const STAMPS_WORTH_SAVING = 1000;
-const POLLING =
-  "The system has no file watches left, so some folders are polled. Raise the limit: sudo sysctl fs.inotify.max_user_watches=1048576 fs.inotify.max_user_instances=1024";
+import { listTrash, restoreEntries } from "./stored-trash.ts";
+import { startUpkeep } from "./upkeep.ts";
+import { type Parts, write } from "./writer.ts";
 
 export interface ReplicaOptions {
   /** A real path. */
@@ -53,18 +44,12 @@ export interface ReplicaOptions {
 }
 
 /** What lasts as long as the root is the same folder. */
-interface Opened {
+interface Opened extends Parts {
   identity: string;
-  place: Place;
-  boundary: Boundary;
-  index: FolderIndex;
   hasher: Hasher;
-  incoming: Incoming;
-  scanner: Scanner;
-  writing: Set<string>;
   timer: NodeJS.Timeout;
   /** The first scan under the present rules. */
-  ready: Promise<void>;
+  ready?: Promise<void>;
 }
 
 /** A folder on this computer as one side of a sync. It touches nothing until it is opened. */
@@ -79,8 +64,6 @@ export class Replica implements Endpoint {
   private readonly writes = new Set<Promise<unknown>>();
   private readonly cacheFile: string;
   private loaded?: Promise<void>;
-  private ticked = Date.now();
-  private audited = Date.now();
 
   constructor(private readonly options: ReplicaOptions) {
     this.cacheFile = join(options.stateFolder, "digests.jsonl");
@@ -236,46 +219,22 @@ export class Replica implements Endpoint {
       dropped: (folder) => scanner.watcher.unwatch(folder),
     };
     const incoming = new Incoming(place, index, hasher);
-    const timer = setInterval(() => this.tick(opened), TICK_MS).unref();
-    const identity = identityOf(root);
-    const opened: Opened = {
-      identity,
+    const timer = startUpkeep({
       place,
-      boundary,
       index,
-      hasher,
-      incoming,
       scanner,
-      writing,
-      timer,
-      ready: Promise.resolve(),
-    };
+      cacheFile: this.cacheFile,
+      checkRoot: () => this.checkRoot(),
+      isWriting: () => this.writes.size > 0,
+      noticed: (notice) => {
+        this.notice = notice;
+        this.events.emit("notice");
+      },
+    });
+    const identity = identityOf(root);
+    const opened: Opened = { identity, place, boundary, index, hasher, incoming, scanner, writing, timer };
     this.opened = opened;
-    this.ticked = this.audited = Date.now();
-    tidySoon(place);
     return opened;
-  }
-
-  private tick({ scanner, place, index }: Opened): void {
-    const now = Date.now();
-    const slept = now - this.ticked > WAKE_MS;
-    this.ticked = now;
-    if (!this.checkRoot()) return;
-    const notice = scanner.watcher.unwatched.size > 0 ? POLLING : undefined;
-    if (notice !== this.notice) {
-      this.notice = notice;
-      this.events.emit("notice");
-    }
-    if (slept || Math.abs(now - this.audited) > AUDIT_MS) {
-      this.audited = now;
-      scanner.rescan();
-      tidySoon(place);
-    } else if (notice) scanner.pollUnwatched();
-    if (this.writes.size > 0) return;
-    closeStaging(place);
-    if (!this.isScanning && index.unsaved >= Math.max(STAMPS_WORTH_SAVING, index.files / 4)) {
-      index.save(this.cacheFile).catch(() => {});
-    }
   }
 
   private checkRoot(): boolean {
@@ -305,6 +264,7 @@ export class Replica implements Endpoint {
     clearInterval(this.opened.timer);
     this.opened.scanner.stop();
     this.opened = undefined;
+    this.notice = undefined;
     this.tree.listener = undefined;
     this.tree = new FolderIndex();
     this.loaded = undefined;

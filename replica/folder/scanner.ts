@@ -249,6 +249,7 @@ export class Scanner {
 
   private hash(path: string, file: string, stats: Stats, known: Entry | undefined): void {
     const { index, hasher } = this.owner;
+    if (!isFile(known)) index.set(path, PENDING);
     const running = this.hashing.get(path);
     if (running) {
       running.again ||= running.stamp !== stampOf(stats) || Date.now() - stats.ctimeMs < YOUNG_MS;
@@ -256,7 +257,6 @@ export class Scanner {
     }
     const job = { stamp: stampOf(stats), again: false };
     this.hashing.set(path, job);
-    if (!isFile(known)) index.set(path, PENDING);
     const take = ({ entry, stamp }: Hashed): void => {
       if (this.hashing.get(path) !== job) return;
       this.hashing.delete(path);

@@ -13,7 +13,7 @@ import type { Incoming } from "./incoming.ts";
 import { openStaging } from "./root.ts";
 import type { Scanner } from "./scanner.ts";
 
-interface Parts {
+export interface Parts {
   place: Place;
   boundary: Boundary;
   index: FolderIndex;

@@ -4,7 +4,7 @@ import { type Entry, FOLDER, isFile } from "../entry.ts";
 import { batchedBytes, needsContent, travelsInBlocks } from "../operation.ts";
 import { parentOf } from "../relative-path.ts";
 
-const BATCH_BYTES = 2 * 1024 * 1024;
+const BATCH_BYTES = 1536 * 1024;
 const BATCH_OPERATIONS = 256;
 
 /** Turns a new file and the removal of an equal one into a rename, and gives the removals that are left. */

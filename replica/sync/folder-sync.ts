@@ -121,9 +121,8 @@ export class FolderSync {
     for (let pass = 1; ; pass++) {
       const session = await this.catchUp();
       const status = this.findings();
-      const passing =
-        SIDES.some((side) => session.parts[side].isScanning) ||
-        status.problems.some(({ message }) => message === STALE);
+      status.problems = status.problems.concat(session.unread.list());
+      const passing = status.problems.some(({ message }) => message === STALE);
       if (passing && pass < 4) {
         await sleep(25 * pass);
         continue;

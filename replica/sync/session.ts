@@ -40,6 +40,7 @@ export class Session {
   readonly problems = new Findings<FileProblem>();
   /** The operations that failed. They are tried again, ever less often. */
   readonly failures = new Findings<FileProblem>();
+  readonly unread = new Findings<FileProblem>();
   meter?: Meter;
   /** Resolves once the session has been stopped and nothing is under way, with the error that stopped it if one did. */
   readonly ended: Promise<unknown>;
@@ -166,9 +167,10 @@ export class Session {
   }
 
   private record(roots: Set<string>, plan: Plan): void {
-    for (const findings of [this.conflicts, this.problems, this.failures]) findings.clear(roots);
+    for (const findings of [this.conflicts, this.problems, this.failures, this.unread]) findings.clear(roots);
     for (const conflict of plan.conflicts) this.conflicts.add(conflict);
     for (const problem of plan.problems) this.problems.add(problem);
+    for (const problem of plan.unread) this.unread.add(problem);
     for (const path of plan.postponed) this.postponed.add(path);
     for (const [path, entry] of plan.agreed) this.parts.agreed.set(path, entry);
     this.parts.agreed.save();

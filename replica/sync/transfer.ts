@@ -9,8 +9,8 @@ import { hasAncestorIn } from "../relative-path.ts";
 import { ChannelClosed } from "../wire/channel.ts";
 import { batchPuts } from "./batches.ts";
 
-const BATCHES_IN_FLIGHT = 8;
-const BLOCKS_IN_FLIGHT = 16;
+const BATCHES_IN_FLIGHT = 6;
+const BLOCKS_IN_FLIGHT = 8;
 const LARGE_FILES_AT_ONCE = 8;
 const OPERATIONS_IN_ORDER = 1024;
 const NO_DATA = new Uint8Array();

@@ -10,11 +10,13 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { otherSide } from "../../protocol/sync-files.ts";
+import { Hasher } from "../../replica/folder/hasher.ts";
 import { SIDES } from "../../replica/reconcile.ts";
 import { FolderPair, syncedPair } from "../harness/folder-pair.ts";
 import { manyFiles, writeFiles } from "../harness/folders.ts";
+import { until } from "../harness/wait.ts";
 
 const MIB = 1024 * 1024;
 
@@ -185,4 +187,23 @@ test("a one-way copy follows its source with its own ignores, and leaves the tar
   expect(pair.read("local")).toEqual({ "node_modules/a": "a", both: "source", mine: "mine", ".towlineignore": "both" });
   expect(pair.read("remote")).not.toHaveProperty("mine");
   expect((await pair.sync.local.history("")).map(({ path }) => path).sort()).toEqual(["both", "gone"]);
+});
+
+test("a folder that leaves and returns while a file in it is being hashed keeps that file", async () => {
+  const pair = await syncedPair({ ...manyFiles(3), "lib/large": "a".repeat(2 * MIB) });
+  const digestsOf = Hasher.prototype.digestsOf;
+  const hashing = vi.spyOn(Hasher.prototype, "digestsOf").mockImplementationOnce(async function (
+    this: Hasher,
+    ...file
+  ) {
+    const digests = await digestsOf.apply(this, file);
+    renameSync(pair.local("lib"), `${pair.scratch}/away`);
+    await until(() => pair.sync.local.tree.get("lib") === undefined);
+    renameSync(`${pair.scratch}/away`, pair.local("lib"));
+    await until(() => pair.sync.local.tree.get("lib") === "d");
+    return digests;
+  });
+  onTestFinished(() => hashing.mockRestore());
+  writeFileSync(pair.local("lib/large"), "b", { flag: "r+" });
+  await expect.poll(() => pair.read("remote")["lib/large"]?.[0]).toBe("b");
 });

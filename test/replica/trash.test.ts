@@ -101,3 +101,13 @@ test.each([
   expect(() => clearResidue(pair.local(), folder, ignores, trashOf(pair))).toThrow();
   expect(pair.read("local")).toEqual(before);
 });
+
+test("a busy log is not kept at every length, but is when it loses anything", async () => {
+  const line = "x".repeat(100_000);
+  const pair = await syncedPair({ log: line });
+  for (const log of [line.repeat(2), line.repeat(12), line.repeat(13), `y${line.repeat(14)}`]) {
+    pair.write("remote", { log });
+    await pair.sync.flush();
+  }
+  expect(trashOf(pair).list()).toMatchObject([{ path: "log", size: 1_300_000 }]);
+});

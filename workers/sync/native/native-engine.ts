@@ -59,6 +59,7 @@ class NativeEngine implements SyncEngine {
     await this.session();
     await this.files.sync.flush();
     this.followStateFolder();
+    await this.switching;
     await (await this.backup?.connected())?.flush();
   }
 
