@@ -2,6 +2,7 @@ import "./styles/index.css";
 import { render } from "preact";
 import { connect, connection } from "./data/connection.ts";
 import { takeLoginLink } from "./data/login.ts";
+import { followNotifications } from "./data/notifications.ts";
 import { useStore } from "./data/store.ts";
 import { Shell } from "./shell/shell.tsx";
 import { Connecting, SignIn } from "./shell/sign-in.tsx";
@@ -17,5 +18,6 @@ takeLoginLink();
 // A login link pasted into a tab that shows the panel changes only the fragment.
 addEventListener("hashchange", () => takeLoginLink() && location.reload());
 followViewport();
+followNotifications();
 void connect();
 render(<App />, document.getElementById("app") ?? document.body);

@@ -19,7 +19,8 @@ for (const [kind, real] of Object.entries(REAL_AGENTS)) {
       const root = laptop.folder("work");
       let isStalled = false;
       await real.install(world, laptop, root, ({ history, prompt, ranTool }) => {
-        if (prompt.includes("What did I ask")) return { text: history.includes("write the proof") ? "For the proof." : "No idea." };
+        if (prompt.includes("What did I ask"))
+          return { text: history.includes("write the proof") ? "For the proof." : "No idea." };
         if (ranTool || !/write the proof|take your time/.test(prompt)) return { text: "All is done." };
         if (prompt.includes("write the proof")) return { command: COMMAND };
         isStalled = true;
@@ -28,7 +29,9 @@ for (const [kind, real] of Object.entries(REAL_AGENTS)) {
       await linkForSessions(hub, laptop);
 
       const agent = await TestAgent.start(hub, { kind, mode: real.modes.asking });
-      world.defer(async () => console.log(JSON.stringify([await agent.get(), ...(await agent.events())]).replaceAll(',{"seq', '\n{"seq')));
+      world.defer(async () =>
+        console.log(JSON.stringify([await agent.get(), ...(await agent.events())]).replaceAll(',{"seq', '\n{"seq')),
+      );
       const asking = await agent.send("Please write the proof");
       const approval = await agent.approval(START_MS);
       expect(approval.kind).toBe("execute");

@@ -1,4 +1,6 @@
+import { randomBytes } from "node:crypto";
 import { fileURLToPath } from "node:url";
+import { crc32, deflateSync } from "node:zlib";
 import type { TranscriptEvent } from "../../protocol/transcript.ts";
 import type { Computer } from "./computer.ts";
 import type { TestHub } from "./hub.ts";
@@ -88,4 +90,22 @@ export class TestAgent {
     );
     return this.events();
   }
+}
+
+/** A valid PNG of 64 × 64 pixels, filled up to a size with bytes that decoders pass over. */
+export function imageOf(bytes: number): Buffer {
+  const chunk = (type: string, data: Buffer): Buffer => {
+    const framed = Buffer.concat([Buffer.alloc(4), Buffer.from(type), data, Buffer.alloc(4)]);
+    framed.writeUInt32BE(data.length);
+    framed.writeUInt32BE(crc32(framed.subarray(4, -4)), framed.length - 4);
+    return framed;
+  };
+  const rows = Array.from({ length: 64 }, (_, y) => Buffer.from([0, ...Array(64).fill(y * 4)]));
+  return Buffer.concat([
+    Buffer.from("89504e470d0a1a0a", "hex"),
+    chunk("IHDR", Buffer.from("00000040000000400800000000", "hex")),
+    chunk("IDAT", deflateSync(Buffer.concat(rows))),
+    chunk("fiLl", randomBytes(bytes)),
+    chunk("IEND", Buffer.alloc(0)),
+  ]);
 }

@@ -31,11 +31,18 @@ export function isInstalled({ program }: RealAgent): boolean {
 function setProfile(computer: Computer, stub: string, env: Record<string, string> = {}): void {
   const PATH = `${node22}:${path.join(agentsFolder, "node_modules", ".bin")}:$PATH`;
   const all = { PATH, HTTPS_PROXY: stub, HTTP_PROXY: stub, NO_PROXY: "127.0.0.1,localhost", ...env };
-  appendFileSync(computer.path(".profile"), Object.entries(all).map(([name, value]) => `export ${name}="${value}"\n`).join(""));
+  appendFileSync(
+    computer.path(".profile"),
+    Object.entries(all)
+      .map(([name, value]) => `export ${name}="${value}"\n`)
+      .join(""),
+  );
 }
 
 function stream(response: ServerResponse, events: object[]): void {
-  response.writeHead(200, { "content-type": "text/event-stream" }).end(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""));
+  response
+    .writeHead(200, { "content-type": "text/event-stream" })
+    .end(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""));
 }
 
 /** Asks the script, given a conversation's items and a way to tell the model's own. */
@@ -65,17 +72,31 @@ const codex: RealAgent = {
     const { url } = await mockServer(world, async (request, response) => {
       if (request.method !== "POST" || request.url !== "/v1/responses") return response.writeHead(404).end();
       const { input } = (await json(request)) as { input: { type: string; role?: string }[] };
-      const move = await play(script, input, ({ type, role }) => role === "assistant" || type === "function_call", "function_call_output");
+      const move = await play(
+        script,
+        input,
+        ({ type, role }) => role === "assistant" || type === "function_call",
+        "function_call_output",
+      );
       const id = `item_${++serial}`;
       const escalated = { sandbox_permissions: "require_escalated", justification: "It writes a file." };
       const item =
         "text" in move
           ? { type: "message", id, role: "assistant", content: [{ type: "output_text", text: move.text }] }
-          : { type: "function_call", id, call_id: id, name: "exec_command", arguments: JSON.stringify({ cmd: move.command, login: false, ...escalated }) };
+          : {
+              type: "function_call",
+              id,
+              call_id: id,
+              name: "exec_command",
+              arguments: JSON.stringify({ cmd: move.command, login: false, ...escalated }),
+            };
       stream(response, [
         { type: "response.created", response: { id } },
         ...("text" in move
-          ? [{ type: "response.output_item.added", item: { ...item, content: [] } }, { type: "response.output_text.delta", delta: move.text }]
+          ? [
+              { type: "response.output_item.added", item: { ...item, content: [] } },
+              { type: "response.output_text.delta", delta: move.text },
+            ]
           : []),
         { type: "response.output_item.done", item },
         { type: "response.completed", response: { id } },
@@ -101,7 +122,8 @@ const gemini: RealAgent = {
   modes: { asking: "default", other: "autoEdit" },
   async install(world, computer, folder, script) {
     const { url } = await mockServer(world, async (request, response) => {
-      if (request.method !== "POST" || !request.url?.includes(":streamGenerateContent")) return response.writeHead(404).end();
+      if (request.method !== "POST" || !request.url?.includes(":streamGenerateContent"))
+        return response.writeHead(404).end();
       const { contents } = (await json(request)) as { contents: { role: string }[] };
       const move = await play(script, contents, ({ role }) => role === "model", "functionResponse");
       const part = "text" in move ? move : { functionCall: { name: "run_shell_command", args: move } };
@@ -114,7 +136,10 @@ const gemini: RealAgent = {
       security: { auth: { selectedType: "gemini-api-key" } },
     };
     const trusted = { [folder]: "TRUST_FOLDER" };
-    computer.folder(".gemini", { "settings.json": JSON.stringify(settings), "trustedFolders.json": JSON.stringify(trusted) });
+    computer.folder(".gemini", {
+      "settings.json": JSON.stringify(settings),
+      "trustedFolders.json": JSON.stringify(trusted),
+    });
     setProfile(computer, url, { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "stub-key" });
   },
 };

@@ -25,7 +25,9 @@ export function ApprovalCard({ approval, session, named }: ApprovalCardProps) {
   const [isArmed, setArmed] = useState(false);
   useEffect(() => void setTimeout(() => setArmed(true), ARMED_MS), []);
   const isOffline = session?.state === "offline";
-  const [allowing, denying] = [true, false].map((allows) => options.find((option) => option.allows === allows && !option.always));
+  const [allowing, denying] = [true, false].map((allows) =>
+    options.find((option) => option.allows === allows && !option.always),
+  );
   const answer = (allows: boolean, option?: string) => ({
     disabled: !isArmed || isOffline,
     onClick: () => api().approval[allows ? "allow" : "deny"]({ id, option }),
@@ -38,7 +40,8 @@ export function ApprovalCard({ approval, session, named }: ApprovalCardProps) {
         </span>
         <div class="row-text">
           <h2>
-            {named && session ? <a href={href("sessions", session.id)}>{sessionName(session)}</a> : "The agent"} wants to {describeKind(approval)}
+            {named && session ? <a href={href("sessions", session.id)}>{sessionName(session)}</a> : "The agent"} wants
+            to {describeKind(approval)}
           </h2>
           <small>
             {named && `${machine} · ${session?.dir} · `}waiting for <Elapsed since={at} />

@@ -27,7 +27,11 @@ export function ApprovalsPage() {
   return (
     <Page
       title="Approvals"
-      summary={waiting.data?.length ? `${count(waiting.data.length, "request")} waiting for you` : "What agents ask, on all machines."}
+      summary={
+        waiting.data?.length
+          ? `${count(waiting.data.length, "request")} waiting for you`
+          : "What agents ask, on all machines."
+      }
       actions={notifications}
     >
       <Answer to={waiting}>
@@ -37,7 +41,9 @@ export function ApprovalsPage() {
               When an agent wants to run a command or change a file, it waits here for as long as you need.
             </Empty>
           ) : (
-            all.map((approval) => <ApprovalCard key={approval.id} approval={approval} session={known.get(approval.session)} named />)
+            all.map((approval) => (
+              <ApprovalCard key={approval.id} approval={approval} session={known.get(approval.session)} named />
+            ))
           )
         }
       </Answer>

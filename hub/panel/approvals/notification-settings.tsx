@@ -28,7 +28,11 @@ export function NotificationSettings() {
   const { data: webhook } = useLive(webhookQuery);
   const isOn = useStore(browserNotifications) === "on";
   return (
-    <Dialog title="Notifications" closeLabel="Close" action={{ label: "Save and test", run: save, disabled: webhook === undefined }}>
+    <Dialog
+      title="Notifications"
+      closeLabel="Close"
+      action={{ label: "Save and test", run: save, disabled: webhook === undefined }}
+    >
       <p class="muted">You are told when a session asks, finishes or dies, unless you are looking at it.</p>
       <div class="spread">
         <div class="row-text">
@@ -41,7 +45,15 @@ export function NotificationSettings() {
       {webhook !== undefined && (
         <div class="stack" key={webhook?.url}>
           <Field label="Webhook" hint="For a phone: an ntfy topic with a name that nobody can guess. Empty for none.">
-            {(control) => <input {...control} {...VERBATIM} name="url" defaultValue={webhook?.url} placeholder="https://ntfy.sh/…" />}
+            {(control) => (
+              <input
+                {...control}
+                {...VERBATIM}
+                name="url"
+                defaultValue={webhook?.url}
+                placeholder="https://ntfy.sh/…"
+              />
+            )}
           </Field>
           <Field label="Access token" hint="If the topic needs one. It is never shown, so give it with every change.">
             {(control) => <input {...control} {...VERBATIM} name="token" type="password" placeholder="Optional" />}

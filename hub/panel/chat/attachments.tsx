@@ -9,7 +9,8 @@ import { formatBytes } from "../ui/format.ts";
 export function readUpload(file: File): Promise<Upload> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
-    reader.onload = () => resolve({ name: file.name.slice(-255) || "image", data: String(reader.result).replace(/^[^,]*,?/, "") });
+    reader.onload = () =>
+      resolve({ name: file.name.slice(-255) || "image", data: String(reader.result).replace(/^[^,]*,?/, "") });
     reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
     reader.readAsDataURL(new Blob([file]));
   });

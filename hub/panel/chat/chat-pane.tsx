@@ -36,21 +36,38 @@ export function ChatPane({ session }: { session: Session }) {
               Show earlier
             </Button>
           )}
-          {entries?.length === 1 && agent?.phase === "ready" && <p class="aside">The agent is ready. What should it do?</p>}
+          {entries?.length === 1 && agent?.phase === "ready" && (
+            <p class="aside">The agent is ready. What should it do?</p>
+          )}
           {entries?.map((entry) => (
-            <Entry key={entry.seq} entry={entry} session={id} dir={dir} isWaiting={entry.type === "tool" && waiting.some(({ tool }) => tool === entry.id)} />
+            <Entry
+              key={entry.seq}
+              entry={entry}
+              session={id}
+              dir={dir}
+              isWaiting={entry.type === "tool" && waiting.some(({ tool }) => tool === entry.id)}
+            />
           ))}
           {waiting.map((approval) => (
             <ApprovalCard key={approval.id} approval={approval} session={session} />
           ))}
           {agent && agent.phase !== "ready" && waiting.length === 0 && <Progress agent={agent} />}
-          {state === "offline" && <Notice tone="warn">Its machine cannot be reached. What happens meanwhile is shown when it is back.</Notice>}
+          {state === "offline" && (
+            <Notice tone="warn">Its machine cannot be reached. What happens meanwhile is shown when it is back.</Notice>
+          )}
           {agent?.queue.map((queued) => (
             <div class="prompt queued" key={queued.id}>
               <p class="bubble">{queued.text || "An attachment"}</p>
               <small class="inline">
                 Queued by {queued.by}
-                {isOwner && <Button look="quiet" icon="close" label="Take it out of the queue" onClick={() => api().agent.unqueue({ id, message: queued.id })} />}
+                {isOwner && (
+                  <Button
+                    look="quiet"
+                    icon="close"
+                    label="Take it out of the queue"
+                    onClick={() => api().agent.unqueue({ id, message: queued.id })}
+                  />
+                )}
               </small>
             </div>
           ))}

@@ -25,7 +25,10 @@ export function Composer({ session: { id, agent }, onSent }: { session: Session;
   useEffect(() => {
     if (hasKeyboard()) setTimeout(() => box.current?.focus());
   }, []);
-  useEffect(() => (text ? tabStorage.setItem(draftKey, text.slice(0, 100_000)) : tabStorage.removeItem(draftKey)), [draftKey, text]);
+  useEffect(
+    () => (text ? tabStorage.setItem(draftKey, text.slice(0, 100_000)) : tabStorage.removeItem(draftKey)),
+    [draftKey, text],
+  );
 
   function attach(added: FileList | null | undefined): boolean {
     const all = [...files, ...(added ?? [])];
@@ -38,7 +41,8 @@ export function Composer({ session: { id, agent }, onSent }: { session: Session;
   async function send(): Promise<void> {
     if (isEmpty || isSending) return;
     const isRepeat = attempt.current?.text === text && attempt.current.files === files;
-    const message = isRepeat && attempt.current ? attempt.current.message : crypto.getRandomValues(new Uint32Array(2)).join("-");
+    const message =
+      isRepeat && attempt.current ? attempt.current.message : crypto.getRandomValues(new Uint32Array(2)).join("-");
     attempt.current = { text, files, message };
     setSending(true);
     try {
@@ -68,7 +72,12 @@ export function Composer({ session: { id, agent }, onSent }: { session: Session;
           <span class="chosen-file" key={index}>
             {file.type.startsWith("image/") && <Picture image={file} name="Preview" width={96} />}
             <span class="clip">{file.name}</span>
-            <Button look="quiet" icon="close" label={`Remove ${file.name}`} onClick={() => setFiles(files.filter((other) => other !== file))} />
+            <Button
+              look="quiet"
+              icon="close"
+              label={`Remove ${file.name}`}
+              onClick={() => setFiles(files.filter((other) => other !== file))}
+            />
           </span>
         ))}
       </div>
@@ -79,7 +88,9 @@ export function Composer({ session: { id, agent }, onSent }: { session: Session;
         placeholder={isBusy ? "Queue a message for after this turn" : "Message the agent"}
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
-        onPaste={(event) => !event.clipboardData?.getData("text/plain") && attach(event.clipboardData?.files) && event.preventDefault()}
+        onPaste={(event) =>
+          !event.clipboardData?.getData("text/plain") && attach(event.clipboardData?.files) && event.preventDefault()
+        }
         onKeyDown={(event) => {
           if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard()) return;
           event.preventDefault();
@@ -101,7 +112,9 @@ export function Composer({ session: { id, agent }, onSent }: { session: Session;
         <Chooser label="Mode" setting={agent?.mode} choose={(mode) => api().agent.setMode({ id, mode })} />
         <Chooser label="Model" setting={agent?.model} choose={(model) => api().agent.setModel({ id, model })} />
         <small class="context-use">
-          {agent?.context && agent.context.size > 0 && `${Math.round((100 * agent.context.used) / agent.context.size)}% of context`}
+          {agent?.context &&
+            agent.context.size > 0 &&
+            `${Math.round((100 * agent.context.used) / agent.context.size)}% of context`}
         </small>
         {isBusy && <Button icon="stop" label="Cancel the turn" onClick={() => api().agent.cancel({ id })} />}
         <Button type="submit" look="primary" icon="send" label="Send" busy={isSending} disabled={isEmpty} />
@@ -111,7 +124,15 @@ export function Composer({ session: { id, agent }, onSent }: { session: Session;
 }
 
 /** It shows what the agent has, and so goes back when a choice did not take. */
-function Chooser({ label, setting, choose }: { label: string; setting?: Setting; choose(id: string): Promise<unknown> }) {
+function Chooser({
+  label,
+  setting,
+  choose,
+}: {
+  label: string;
+  setting?: Setting;
+  choose(id: string): Promise<unknown>;
+}) {
   if (!setting) return null;
   const { current, choices } = setting;
   return (
@@ -126,11 +147,13 @@ function Chooser({ label, setting, choose }: { label: string; setting?: Setting;
         })
       }
     >
-      {(choices.some(({ id }) => id === current) ? choices : [{ id: current, name: current }, ...choices]).map(({ id, name }) => (
-        <option key={id} value={id}>
-          {name}
-        </option>
-      ))}
+      {(choices.some(({ id }) => id === current) ? choices : [{ id: current, name: current }, ...choices]).map(
+        ({ id, name }) => (
+          <option key={id} value={id}>
+            {name}
+          </option>
+        ),
+      )}
     </select>
   );
 }

@@ -55,7 +55,11 @@ function draw({ entry, session, dir, isWaiting }: EntryProps) {
       return <Answered answer={entry} />;
     case "turn":
       if (entry.reason === "end_turn") return null;
-      return entry.error ? <Notice tone="bad">{describeTurnEnd(entry)}</Notice> : <p class="aside">{describeTurnEnd(entry)}</p>;
+      return entry.error ? (
+        <Notice tone="bad">{describeTurnEnd(entry)}</Notice>
+      ) : (
+        <p class="aside">{describeTurnEnd(entry)}</p>
+      );
     case "notice":
       if (entry.level === "info" && !entry.detail) return <p class="aside">{entry.text}</p>;
       return (
@@ -74,7 +78,11 @@ function draw({ entry, session, dir, isWaiting }: EntryProps) {
 export function Answered({ answer, title }: { answer: Answer; title?: string }) {
   const words = describeAnswer(answer);
   return (
-    <p class="answered" data-tone={{ allowed: "good", denied: "bad", cancelled: "idle" }[answer.decision]} title={title}>
+    <p
+      class="answered"
+      data-tone={{ allowed: "good", denied: "bad", cancelled: "idle" }[answer.decision]}
+      title={title}
+    >
       <Icon name={answer.decision === "allowed" ? "check" : "close"} />
       <span>
         {words.charAt(0).toUpperCase() + words.slice(1)}

@@ -41,7 +41,9 @@ function blocks(lines: string[]): ComponentChildren[] {
     } else if (line.startsWith("|") && TABLE_RULE.test(lines[next] ?? "")) {
       drawn.push(table(line, takeWhile((each) => each.startsWith("|")).slice(1)));
     } else if (line.trim()) {
-      const rest = takeWhile((each) => each.trim() !== "" && ![FENCE, ITEM, HEADING, /^\|/].some((start) => start.test(each)));
+      const rest = takeWhile(
+        (each) => each.trim() !== "" && ![FENCE, ITEM, HEADING, /^\|/].some((start) => start.test(each)),
+      );
       drawn.push(<p>{inline([line, ...rest].join("\n"))}</p>);
     }
   }

@@ -7,7 +7,10 @@ const CHANGES: Record<string, string> = { "+": "added", "-": "removed", "@": "hu
 
 /** Spells out the characters that would hide or reorder what someone is about to approve. */
 export function revealed(text: string): string {
-  return text.replace(/(?![\n\t]|\r(?:\n|$))[\p{Cc}\p{Cf}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+  return text.replace(
+    /(?![\n\t]|\r(?:\n|$))[\p{Cc}\p{Cf}]/gu,
+    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
+  );
 }
 
 /** The hunks of a unified diff. */

@@ -1,9 +1,9 @@
 import { useEffect } from "preact/hooks";
 import { LOOK_MS, type Notification as News } from "../../../protocol/api/agents.ts";
+import { toast } from "../ui/toast.tsx";
 import { connection } from "./connection.ts";
 import { go } from "./route.ts";
 import { preference } from "./storage.ts";
-import { toast } from "../ui/toast.tsx";
 
 /** Someone who has touched nothing for this long may have left the room. */
 const AWAY_MS = 2 * 60_000;
@@ -29,7 +29,10 @@ export function followNotifications(): void {
 function show({ session, title, text, detail }: News): void {
   try {
     // The tag makes one notification of those that several tabs show.
-    const shown = new Notification(title, { body: detail ? `${text}\n${detail}` : text, tag: `${session} ${text} ${detail}` });
+    const shown = new Notification(title, {
+      body: detail ? `${text}\n${detail}` : text,
+      tag: `${session} ${text} ${detail}`,
+    });
     shown.onclick = () => {
       focus();
       go("sessions", session);
@@ -46,7 +49,8 @@ export function useLooking(id: string): void {
   useEffect(() => {
     const tell = (): void => {
       const { api, self } = connection.value;
-      const isLooking = document.visibilityState === "visible" && document.hasFocus() && Date.now() - lastInput < AWAY_MS;
+      const isLooking =
+        document.visibilityState === "visible" && document.hasFocus() && Date.now() - lastInput < AWAY_MS;
       if (isLooking && self?.kind === "owner") api?.notification.looking({ id }).catch(() => {});
     };
     const timer = setInterval(tell, LOOK_MS / 2);

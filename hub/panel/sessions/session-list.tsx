@@ -1,11 +1,13 @@
 import type { Session } from "../../../protocol/api/sessions.ts";
+import { describeDelay } from "../../../protocol/conversation.ts";
 import { useIsOwner } from "../data/connection.ts";
 import { useLive } from "../data/live.ts";
 import { machines } from "../data/queries.ts";
 import { href } from "../data/route.ts";
+import { useStore } from "../data/store.ts";
 import { count, shortPath } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
-import { Status, Tag, Time } from "../ui/parts.tsx";
+import { clock, Status, Tag, Time } from "../ui/parts.tsx";
 import { SESSION_LOOKS, sessionName } from "./session-state.ts";
 
 export function SessionList({ sessions }: { sessions: Session[] }) {
@@ -35,11 +37,12 @@ export function SessionPlace({ session: { kind, machine, dir } }: { session: Ses
 
 export function Restored({ session }: { session: Session }) {
   if (!session.restored) return null;
-  return <Tag title="Its machine rebooted, so it was started again on a new terminal.">Restored</Tag>;
+  return <Tag title="Its machine rebooted, so it was started again.">Restored</Tag>;
 }
 
 function SessionRow({ session }: { session: Session }) {
-  const { id, state, ending, notice, title, viewers, created } = session;
+  const { id, state, ending, notice, title, viewers, created, agent } = session;
+  useStore(clock);
   const unreachable = state === "offline" ? "Its machine cannot be reached. It may still be running." : undefined;
   return (
     <li class="row session-row" data-state={state}>
@@ -50,7 +53,9 @@ function SessionRow({ session }: { session: Session }) {
         </a>
         <SessionPlace session={session} />
       </div>
-      <p class="session-note clip">{ending?.reason ?? unreachable ?? notice ?? title}</p>
+      <p class="session-note clip">
+        {ending?.reason ?? unreachable ?? notice ?? describeDelay(agent, Date.now()) ?? title}
+      </p>
       <div class="row-end">
         <Restored session={session} />
         {viewers.length > 0 && (

@@ -1,7 +1,9 @@
 import type { Session } from "../../../protocol/api/sessions.ts";
 import { NewToken } from "../access/new-token.tsx";
+import { ChatPane } from "../chat/chat-pane.tsx";
 import { api, useIsOwner } from "../data/connection.ts";
 import { useLive } from "../data/live.ts";
+import { useLooking } from "../data/notifications.ts";
 import { sessions } from "../data/queries.ts";
 import { go, href } from "../data/route.ts";
 import { TerminalPane } from "../terminal/terminal-pane.tsx";
@@ -33,6 +35,7 @@ export function SessionPage({ id }: { id: string }) {
 
 function OpenSession({ session }: { session: Session }) {
   useTitle(sessionName(session));
+  useLooking(session.id);
   const isOwner = useIsOwner();
   return (
     <div class="session">
@@ -48,7 +51,11 @@ function OpenSession({ session }: { session: Session }) {
         <SessionStatus session={session} />
         {isOwner && <SessionActions session={session} />}
       </header>
-      <TerminalPane id={session.id} takeSize={startedHere.has(session.id)} />
+      {session.acp ? (
+        <ChatPane session={session} />
+      ) : (
+        <TerminalPane id={session.id} takeSize={startedHere.has(session.id)} />
+      )}
     </div>
   );
 }

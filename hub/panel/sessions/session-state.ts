@@ -13,9 +13,7 @@ export function isRunning({ state }: Session): boolean {
   return state !== "ended" && state !== "offline";
 }
 
-export function sessionName({ name, kind, dir }: Session): string {
-  return name ?? `${kind} in ${dir.split(/[\\/]/).findLast(Boolean) ?? dir}`;
-}
+export { sessionName } from "../../../protocol/choose-session.ts";
 
 /** The sessions that this tab started. Their terminals take its size at once, even on a phone. */
 export const startedHere = new Set<string>();

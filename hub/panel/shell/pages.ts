@@ -1,8 +1,9 @@
 import type { FunctionComponent } from "preact";
 import { AccessPage } from "../access/access-page.tsx";
 import { ActivityPage } from "../activity/activity-page.tsx";
+import { ApprovalsPage } from "../approvals/approvals-page.tsx";
 import { useLive } from "../data/live.ts";
-import { pairings, sessions } from "../data/queries.ts";
+import { approvals, pairings, sessions } from "../data/queries.ts";
 import { MachinePage } from "../machines/machine-page.tsx";
 import { MachinesPage } from "../machines/machines-page.tsx";
 import { SessionPage } from "../sessions/session-page.tsx";
@@ -37,6 +38,13 @@ export const PAGES: [PageEntry, ...PageEntry[]] = [
     List: SessionsPage,
     Item: SessionPage,
     useWaiting: useWaitingSessions,
+  },
+  {
+    path: "approvals",
+    label: "Approvals",
+    icon: "bell",
+    List: ApprovalsPage,
+    useWaiting: () => useLive(approvals).data?.length,
   },
   { path: "machines", label: "Machines", icon: "machine", List: MachinesPage, Item: MachinePage },
   {

@@ -13,7 +13,7 @@ const THEMES = [
 ];
 
 const KEYS = [
-  ["1 – 5", "Open a page"],
+  ["1 – 9", "Open a page"],
   ["/", "Go to a session or machine"],
   ["n", "New session, machine, pairing or token"],
   ["?", "These settings"],

@@ -49,7 +49,7 @@ export class AcpClient {
     this.agent = client({ name: "towline" })
       .onNotification("session/update", ({ params: { update } }) => {
         if (update.sessionUpdate === "config_option_update") this.settings.takeOptions(update.configOptions);
-        if (update.sessionUpdate === "current_mode_update") this.settings.takeMode(update.currentModeId);
+        if (update.sessionUpdate === "current_mode_update") this.settings.take("mode", update.currentModeId);
         if (!this.isReplaying) listeners.update(update);
       })
       .onRequest("session/request_permission", ({ params, signal }) =>

@@ -9,14 +9,21 @@ export type SettingName = (typeof SETTING_NAMES)[number];
 const SET_MS = 30_000;
 const MAX_CHOICES = 500;
 
-/** An agent's mode and model. ACP offers them as config options, and a mode also by a method of its own. */
+/** How an agent from before config options offers its models. */
+interface OlderModels {
+  models?: { currentModelId: string; availableModels: { modelId: string; name: string }[] } | null;
+}
+
+/** An agent's mode and model. ACP offers them as config options, and also by a method for each. */
 export class Settings {
   readonly values: Partial<Record<SettingName, Setting>> = {};
   private readonly optionIds: Partial<Record<SettingName, string>> = {};
 
-  opened({ modes, configOptions }: LoadSessionResponse): void {
+  opened({ modes, models, configOptions }: LoadSessionResponse & OlderModels): void {
     const choices = modes?.availableModes.slice(0, MAX_CHOICES).map(({ id, name }) => ({ id, name }));
     if (modes && choices) this.values.mode = { current: modes.currentModeId, choices };
+    const offered = models?.availableModels.slice(0, MAX_CHOICES).map(({ modelId, name }) => ({ id: modelId, name }));
+    if (models && offered) this.values.model = { current: models.currentModelId, choices: offered };
     this.takeOptions(configOptions ?? []);
   }
 
@@ -35,8 +42,9 @@ export class Settings {
     }
   }
 
-  takeMode(current: string): void {
-    if (this.values.mode) this.values.mode = { ...this.values.mode, current };
+  take(setting: SettingName, current: string): void {
+    const before = this.values[setting];
+    if (before) this.values[setting] = { ...before, current };
   }
 
   /** Throws unless the agent has it afterwards. A config option is preferred, since its answer says what took. */
@@ -66,9 +74,9 @@ export class Settings {
       return this.takeOptions(
         (await agent.request("session/set_config_option", { sessionId, configId, value })).configOptions,
       );
-    const before = this.values.mode;
-    await agent.request("session/set_mode", { sessionId, modeId: value });
+    const before = this.values[setting];
+    await agent.request(`session/set_${setting}`, { sessionId, [`${setting}Id`]: value });
     await nextRound();
-    if (this.values.mode === before) this.takeMode(value);
+    if (this.values[setting] === before) this.take(setting, value);
   }
 }
