@@ -1,7 +1,5 @@
 import * as z from "zod";
-
-export const MAX_ATTACHMENTS = 10;
-export const MAX_ATTACHED_BYTES = 20 * 1024 * 1024;
+import { MAX_ATTACHED_BYTES } from "./agent-limits.ts";
 
 export const choiceIdSchema = z.string().min(1).max(200);
 

@@ -50,7 +50,7 @@ export const answerSchema = z.object({
   decision: z.enum(["allowed", "denied", "cancelled"]),
   /** A token's name, or the standing rule. Absent when the question lapsed. */
   by: z.string().optional(),
-  /** The agent's name for the option that was chosen. */
+  /** The agent's name for the option, when one was named. */
   option: z.string().optional(),
 });
 export type Answer = z.infer<typeof answerSchema>;

@@ -1,6 +1,7 @@
 import { printableLines } from "../../platform/text.ts";
 import { sleep } from "../../platform/time.ts";
-import { MAX_PAGE_EVENTS, type Page } from "../../protocol/api/agents.ts";
+import { MAX_PAGE_EVENTS } from "../../protocol/agent-limits.ts";
+import type { Page } from "../../protocol/api/agents.ts";
 import type { HubClient } from "../../protocol/api/contract.ts";
 import { Conversation } from "../../protocol/conversation.ts";
 import { entryLines } from "../../protocol/conversation-text.ts";

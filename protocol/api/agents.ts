@@ -1,13 +1,10 @@
 import { eventIterator } from "@orpc/contract";
 import * as z from "zod";
+import { MAX_PAGE_EVENTS } from "../agent-limits.ts";
 import { choiceIdSchema } from "../agent-status.ts";
 import { answerSchema, questionSchema, transcriptEventSchema } from "../transcript.ts";
 import { forOwner, forViewer } from "./access.ts";
 import { chosenSession as chosen, sessionIdSchema, sessionSchema } from "./sessions.ts";
-
-export const MAX_PAGE_EVENTS = 5000;
-/** `notification.looking` holds for this long, and is repeated twice as often. */
-export const LOOK_MS = 4000;
 
 export const approvalSchema = questionSchema.extend({
   session: sessionIdSchema,

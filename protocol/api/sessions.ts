@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { agentStatusSchema, choiceIdSchema, MAX_ATTACHMENTS, sentSchema, uploadSchema } from "../agent-status.ts";
+import { MAX_ATTACHMENTS } from "../agent-limits.ts";
+import { agentStatusSchema, choiceIdSchema, sentSchema, uploadSchema } from "../agent-status.ts";
 import { capsSchema } from "../caps.ts";
 import { machineNameSchema } from "../enrolment.ts";
 import { fenceSchema, fleetOfferSchema, placementSchema, wantedLabelsSchema } from "../fleet.ts";

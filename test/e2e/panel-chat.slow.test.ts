@@ -5,7 +5,7 @@ import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { addFixtureKind, imageOf, TestAgent } from "../harness/agents.ts";
 import { chromiumPath, DESKTOP, loginLinkOf, type Panel, PHONE, sharedBrowser } from "../harness/browser.ts";
-import { sharedWorld, sleep, type TestHub, until } from "../harness/index.ts";
+import { sharedWorld, type TestHub, until } from "../harness/index.ts";
 import { linkForSessions } from "../harness/sessions.ts";
 
 const world = sharedWorld();
@@ -26,11 +26,6 @@ async function say(panel: Panel, text: string): Promise<void> {
   await box.fill(text);
   await panel.button("Send").click();
   await until(async () => (await box.inputValue()) === "");
-}
-
-async function shot(panel: Panel, name: string) {
-  await sleep(600);
-  await panel.page.screenshot({ path: `/tmp/acp-${name}.png` });
 }
 
 describe.skipIf(!chromiumPath)("in Chromium", () => {
@@ -56,7 +51,6 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     await say(panel, "write retry.ts for (;;) {\n  if (attempt >= attempts) throw error;\n}\n");
     const card = panel.page.getByRole("article");
     await panel.sees("+  if (attempt >= attempts) throw error;", card);
-    await shot(panel, "chat");
     expect(await panel.accessibilityFaults()).toEqual([]);
     await panel.button("Allow").click();
     await panel.sees("Allowed by owner");
@@ -64,11 +58,10 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
 
     await panel.page.getByRole("combobox", { name: "Model" }).selectOption("large");
     await say(panel, "hang");
-    await panel.sees(/Wait for ever, running for [1-9]\d* s/);
+    await panel.sees(/^[1-9]\d* s$/, panel.page.getByRole("button", { name: "Wait for ever" }));
     await say(panel, "recall");
     await panel.sees("Queued by owner");
     await panel.page.emulateMedia({ colorScheme: "dark" });
-    await shot(panel, "dark");
     await panel.button("Cancel the turn").click();
     await panel.sees(/default large: plan/);
     expect(panel.faults).toEqual([]);
@@ -83,7 +76,6 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     await phone.page
       .locator("input[type=file]")
       .setInputFiles({ name: "Screen shot.png", mimeType: "image/png", buffer });
-    await shot(phone, "phone0");
     await say(phone, "run printf 'a\u202eb' # and then a very long comment that has to wrap on a narrow screen");
     await phone.sees(`Got image/png ${createHash("sha256").update(buffer).digest("hex")}`);
     expect(
@@ -92,13 +84,11 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     await phone.button(/Screen shot\.png/).click();
     await until(() => phone.dialog.locator("canvas").evaluate((canvas) => canvas.width === 64));
     await phone.answer("Close");
-    await shot(phone, "phone1");
     expect(await phone.fitsItsWidth()).toBe(true);
 
     const desktop = await openChat(agent);
     await phone.page.goto(`${hub.url}/#/approvals`);
     await phone.sees("printf 'a\\u{202e}b'", phone.page.getByRole("article"));
-    await shot(phone, "phone2");
     expect(await phone.fitsItsWidth()).toBe(true);
     expect(await phone.accessibilityFaults()).toEqual([]);
     await phone.button("Deny").click();
@@ -131,7 +121,6 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     await panel.visit("Approvals");
     await panel.button("Notifications").click();
     await panel.answer("Turn on");
-    await shot(panel, "notify");
     await panel.answer("Close");
     await panel.page.evaluate(`{
       const Real = Notification;
@@ -140,7 +129,6 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     }`);
     await agent.send("run true");
     await until(() => panel.page.evaluate("shown.length > 0"));
-    await shot(panel, "inbox");
     expect(await panel.page.evaluate("shown.map(({ title, body }) => [title, body])")).toEqual([
       ["elsewhere on laptop", "Wants to run a command.\ntrue"],
     ]);

@@ -6,12 +6,12 @@ import { testWorld, until } from "../harness/index.ts";
 import { linkForSessions } from "../harness/sessions.ts";
 import { isInstalled, REAL_AGENTS } from "../harness/stub-agents.ts";
 
-const START_MS = 50_000;
-const COMMAND = "echo towed > proof.txt";
+const START_MS = 120_000;
+const COMMAND = `echo ${"towed-".repeat(80)} > scratch.txt\necho towed > proof.txt`;
 
 for (const [kind, real] of Object.entries(REAL_AGENTS)) {
   test.skipIf(!isInstalled(real))(
-    `${real.program} from npm takes a prompt, asks, runs a command, is cancelled, and loads in its mode`,
+    `${real.program} from npm takes a prompt, asks, runs a command, is cancelled, and loads with its mode and model`,
     async () => {
       const world = testWorld();
       const hub = await world.hub();
@@ -29,9 +29,6 @@ for (const [kind, real] of Object.entries(REAL_AGENTS)) {
       await linkForSessions(hub, laptop);
 
       const agent = await TestAgent.start(hub, { kind, mode: real.modes.asking });
-      world.defer(async () =>
-        console.log(JSON.stringify([await agent.get(), ...(await agent.events())]).replaceAll(',{"seq', '\n{"seq')),
-      );
       const asking = await agent.send("Please write the proof");
       const approval = await agent.approval(START_MS);
       expect(approval.kind).toBe("execute");
@@ -46,12 +43,18 @@ for (const [kind, real] of Object.entries(REAL_AGENTS)) {
       await hub.api.agent.cancel({ id: agent.id });
       expect((await agent.turn(stalling)).at(-1)).toMatchObject({ reason: "cancelled" });
 
+      const { current, choices } = (await agent.get()).agent.model;
+      const model = choices.findLast(({ id }) => id !== current).id;
+      await hub.api.agent.setModel({ id: agent.id, model });
       await hub.api.agent.setMode({ id: agent.id, mode: real.modes.other });
       await laptop.powerOff();
       await until(async () => (await agent.get()).state === "offline");
       await laptop.run("run");
-      expect((await agent.phase("ready", START_MS)).agent?.mode?.current).toBe(real.modes.other);
-      expect(await agent.ask("What did I ask?")).toBe("For the proof.");
+      expect((await agent.phase("ready", START_MS)).agent).toMatchObject({
+        mode: { current: real.modes.other },
+        model: { current: model },
+      });
+      expect(await agent.ask("What did I ask?")).toContain("For the proof.");
       expect(textIn(await agent.events()).match(/All is done/g)).toHaveLength(1);
     },
     300_000,

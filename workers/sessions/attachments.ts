@@ -4,7 +4,8 @@ import { mkdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { writeFileAtomic } from "../../platform/atomic-file.ts";
 import { unlessMissing } from "../../platform/errors.ts";
-import { MAX_ATTACHED_BYTES, type Upload } from "../../protocol/agent-status.ts";
+import { MAX_ATTACHED_BYTES } from "../../protocol/agent-limits.ts";
+import type { Upload } from "../../protocol/agent-status.ts";
 import type { Attached } from "../../protocol/transcript.ts";
 import { attachmentPath } from "../../state/session-files.ts";
 

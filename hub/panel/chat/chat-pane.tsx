@@ -88,10 +88,10 @@ export function ChatPane({ session }: { session: Session }) {
 }
 
 function Progress({ agent }: { agent: AgentStatus }) {
-  const delay = describeDelay(agent, useNow()) ?? "working";
-  const isCall = agent.phase === "working" && agent.tools.length > 0;
+  // Each running call shows its own time.
+  const delay = describeDelay({ ...agent, tools: [] }, useNow()) ?? "working";
   const tone = agent.phase === "waiting" || agent.quietSince !== undefined ? "warn" : "busy";
-  return <Status tone={tone}>{isCall ? delay : delay.charAt(0).toUpperCase() + delay.slice(1)}</Status>;
+  return <Status tone={tone}>{delay.charAt(0).toUpperCase() + delay.slice(1)}</Status>;
 }
 
 /** Stays at the end while the reader is there, and keeps their place when earlier entries arrive above it. */

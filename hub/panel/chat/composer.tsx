@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { MAX_ATTACHED_BYTES, MAX_ATTACHMENTS, type Setting } from "../../../protocol/agent-status.ts";
+import { MAX_ATTACHED_BYTES, MAX_ATTACHMENTS } from "../../../protocol/agent-limits.ts";
+import type { Setting } from "../../../protocol/agent-status.ts";
 import type { Session } from "../../../protocol/api/sessions.ts";
 import { api } from "../data/connection.ts";
 import { storageKey, tabStorage } from "../data/storage.ts";
@@ -116,7 +117,11 @@ export function Composer({ session: { id, agent }, onSent }: { session: Session;
             agent.context.size > 0 &&
             `${Math.round((100 * agent.context.used) / agent.context.size)}% of context`}
         </small>
-        {isBusy && <Button icon="stop" label="Cancel the turn" onClick={() => api().agent.cancel({ id })} />}
+        {isBusy && (
+          <Button label="Cancel the turn" onClick={() => api().agent.cancel({ id })}>
+            Cancel
+          </Button>
+        )}
         <Button type="submit" look="primary" icon="send" label="Send" busy={isSending} disabled={isEmpty} />
       </div>
     </form>

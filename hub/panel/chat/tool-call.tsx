@@ -64,7 +64,7 @@ export function ToolCall({ call, isWaiting, dir }: ToolCallProps) {
     <div class="tool-call">
       <button type="button" class="tool-head" aria-expanded={isOpen} onClick={() => choose(!isOpen)}>
         <ToolIcon kind={call.kind} />
-        <span class="clip">{title}</span>
+        <span class="clip">{revealed(title)}</span>
         {status === "running" && isWaiting && <Status tone="warn">Waiting</Status>}
         {status === "running" && !isWaiting && (
           <Status tone="busy">

@@ -1,5 +1,6 @@
 import { useEffect } from "preact/hooks";
-import { LOOK_MS, type Notification as News } from "../../../protocol/api/agents.ts";
+import { LOOK_MS } from "../../../protocol/agent-limits.ts";
+import type { Notification as News } from "../../../protocol/api/agents.ts";
 import { toast } from "../ui/toast.tsx";
 import { connection } from "./connection.ts";
 import { go } from "./route.ts";

@@ -1,5 +1,6 @@
 import { EventEmitter, on } from "node:events";
-import { LOOK_MS, type Notification } from "../../../protocol/api/agents.ts";
+import { LOOK_MS } from "../../../protocol/agent-limits.ts";
+import type { Notification } from "../../../protocol/api/agents.ts";
 import type { Session } from "../../../protocol/api/sessions.ts";
 import { sessionName } from "../../../protocol/choose-session.ts";
 import { describeKind, describeTurnEnd } from "../../../protocol/conversation.ts";

@@ -70,7 +70,7 @@ export class Questions {
         `Name the option with which to ${allow ? "allow" : "deny"} it. It has: ${ids.join(", ") || "none"}.`,
       );
     }
-    this.settle(id, { decision: allow ? "allowed" : "denied", by, option: option?.name }, option);
+    this.settle(id, { decision: allow ? "allowed" : "denied", by, option: wanted && option?.name }, option);
   }
 
   cancelAll(by?: string): void {
