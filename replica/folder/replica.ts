@@ -65,12 +65,8 @@ export class Replica implements Endpoint {
   private readonly cacheFile: string;
   private loaded?: Promise<void>;
 
-  constructor(private readonly options: ReplicaOptions) {
+  constructor(readonly options: ReplicaOptions) {
     this.cacheFile = join(options.stateFolder, "digests.jsonl");
-  }
-
-  get root(): string {
-    return this.options.root;
   }
 
   get isOpen(): boolean {

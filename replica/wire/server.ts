@@ -133,7 +133,7 @@ export class ReplicaServer {
     if (this.backlog || (all.length === 0 && scanning === this.toldScanning)) return;
     this.toldScanning = scanning;
     const files = this.worthOffering(all);
-    const contents = files.length > 0 ? readFiles({ root: this.replica.root, files }) : {};
+    const contents = files.length > 0 ? readFiles({ root: this.replica.options.root, files }) : {};
     const messages = [...inMessages(all)];
     for (const changes of messages) {
       const more = changes !== messages.at(-1);

@@ -4,7 +4,11 @@ import path from "node:path";
 import fc from "fast-check";
 
 const MIB = 1024 * 1024;
-const file = fc.array(fc.constantFrom("a", "b", "c"), { minLength: 1, maxLength: 3 }).map((names) => names.join("/"));
+const anywhere = fc
+  .array(fc.constantFrom("a", "b", "c"), { minLength: 1, maxLength: 3 })
+  .map((names) => names.join("/"));
+/** Half of the steps meet on a few names, so that overwrites and conflicts are common. */
+const file = fc.oneof(anywhere, fc.constantFrom("x", "y", "a/x"));
 const size = fc.oneof(
   { weight: 6, arbitrary: fc.integer({ min: 64, max: 5000 }) },
   fc.integer({ min: MIB / 2, max: 4 * MIB }),
