@@ -198,7 +198,8 @@ class Planner {
   private isEdited(folder: string, side: Side): boolean {
     const base = this.situation.base.children(folder);
     for (const [name, entry] of this.situation[side].children(folder)) {
-      if (isIgnored(entry) || isUnknown(entry)) continue;
+      // What sync itself has just written shows in the tree before it is agreed on.
+      if (isIgnored(entry) || isUnknown(entry) || this.situation.busy.has(childPath(folder, name))) continue;
       const agreed = base.get(name);
       if (this.tracked(side, entry, agreed) !== agreed) return true;
       if (entry === FOLDER && this.isEdited(childPath(folder, name), side)) return true;

@@ -210,9 +210,11 @@ export class Session {
         this.busy.delete(freed);
         const postponed = this.postponed.delete(freed);
         const [now, wanted] = [target.tree.get(freed), source.tree.get(freed)];
+        const left = freed === from ? undefined : entry;
         // An operation that failed waits for its retry, unless one of the sides has moved on.
         const movedOn = freed === from || now !== old || wanted !== entry;
-        if (message === undefined ? postponed || now !== wanted : movedOn && message === STALE) this.dirty.add(freed);
+        if (message === undefined ? postponed || now !== left || wanted !== left : movedOn && message === STALE)
+          this.dirty.add(freed);
       }
     }
     agreed.save();

@@ -129,3 +129,11 @@ test("no batch needs a folder that another batch makes", () => {
   );
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test("a write that is still unanswered is no edit, and does not bring its deleted folder back", () => {
+  const base = changed(new Tree(), [["lib", FOLDER]]);
+  const remote = changed(base, [["lib/new", file("A")]]);
+  const plan = reconcile([""], { base, local: new Tree(), remote, busy: new Set(["lib/new"]), clearResidue: false });
+  const nothing = { local: [], remote: [] };
+  expect(plan).toMatchObject({ puts: nothing, removals: nothing, postponed: ["lib/new"] });
+});
