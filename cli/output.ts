@@ -1,5 +1,5 @@
 // All that the CLI prints passes through here, so no name from a hub or a disk can steer the terminal.
-import { writeSync } from "node:fs";
+import { fstatSync, writeSync } from "node:fs";
 import { codeOf } from "../platform/errors.ts";
 import { printable, printableLines } from "../platform/text.ts";
 
@@ -25,6 +25,11 @@ export function print(...lines: string[]): void {
 /** For more lines than a call can take as arguments. */
 export function printAll(lines: string[]): void {
   if (lines.length > 0) writeRaw(1, `${printableLines(lines.join("\n"))}\n`);
+}
+
+/** Text that may be piped on, as a patch is. Only a terminal is given anything but the text itself. */
+export function printDocument(text: string): void {
+  writeRaw(1, fstatSync(1).isCharacterDevice() ? printableLines(text.replaceAll("\r\n", "\n")) : text);
 }
 
 export function warn(...lines: string[]): void {

@@ -12,14 +12,21 @@ const SETTINGS = [`core.hooksPath=${devNull}`, "core.fsmonitor=false", "core.alt
 /** Windows, and a PATH with a relative entry, look for a program in the current folder, so git starts in no synced one. */
 const START_FOLDER = path.parse(process.execPath).root;
 
+const MAX_OUTPUT_BYTES = 100_000_000;
+
 export interface GitOptions {
   cwd: string;
   env?: Record<string, string>;
   signal?: AbortSignal;
+  input?: string;
+  /** Git is ended once it has printed this much. */
+  maxBytes?: number;
 }
 
 export interface GitResult {
   ok: boolean;
+  /** Whether the output passed `maxBytes`. */
+  cut: boolean;
   /** Without the final line break. */
   stdout: string;
   stderr: string;
@@ -43,19 +50,29 @@ function spawnGit(args: string[], { cwd, env }: GitOptions): ChildProcessByStdio
 }
 
 /** Runs git, whatever its exit code. It rejects only when git cannot be started or is cancelled. */
-export async function tryGit(args: string[], { cwd, env, signal }: GitOptions): Promise<GitResult> {
+export async function tryGit(
+  args: string[],
+  { cwd, env, signal, input, maxBytes = MAX_OUTPUT_BYTES }: GitOptions,
+): Promise<GitResult> {
   const { execa } = await import("execa");
   const result = await execa("git", ["-C", cwd, ...SETTINGS, ...args], {
     cwd: START_FOLDER,
     env: gitEnvironment(env),
     extendEnv: false,
-    stdin: "ignore",
+    input: input ?? "",
+    encoding: "buffer",
+    maxBuffer: maxBytes,
     cancelSignal: signal,
+    stripFinalNewline: false,
     reject: false,
   });
   signal?.throwIfAborted();
   if (codeOf(result) === "ENOENT") throw new Error("git cannot be started. Install git.");
-  return { ok: !result.failed, stdout: result.stdout ?? "", stderr: result.stderr ?? "" };
+  const text = (bytes?: Uint8Array): string =>
+    Buffer.from(bytes ?? [])
+      .toString()
+      .replace(/\n$/, "");
+  return { ok: !result.failed, cut: result.isMaxBuffer, stdout: text(result.stdout), stderr: text(result.stderr) };
 }
 
 /** Runs git, which must succeed, and gives its output. */

@@ -15,6 +15,11 @@ export function stateFolder(...parts: string[]): string {
   return folder;
 }
 
+/** The real path of a folder that Towline makes for the user's work, which is no part of its state. */
+export function workFolder(...parts: string[]): string {
+  return realPath(path.join(homedir(), "towline", ...parts));
+}
+
 /** Expands a leading `~` segment, and no other tilde. */
 export function expandHome(file: string): string {
   return file === "~" || file.startsWith("~/") || file.startsWith(`~${path.sep}`) ? homedir() + file.slice(1) : file;

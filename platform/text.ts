@@ -21,3 +21,14 @@ export function shellWord(word: string): string {
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;
 }
+
+/** A name as a part of a folder's or a branch's name, on any disk. */
+export function slug(name: string): string {
+  const words = name
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .slice(0, 40)
+    .match(/[a-z0-9]+/g);
+  return words?.join("-") ?? "work";
+}

@@ -15,6 +15,8 @@ import {
 import { capsChangeSchema } from "./caps.ts";
 import { fenceSchema, softwareChangeSchema, softwareSchema } from "./fleet.ts";
 import { pushedScopesSchema } from "./host-contract.ts";
+import { MAX_PROMPT_LENGTH, projectReferenceSchema, removalSchema } from "./session-work.ts";
+import { workContract } from "./session-work-contract.ts";
 import { decodeCount, encodeCount, HEADER_BYTES } from "./terminal.ts";
 
 export const SESSION_HOST_ROUTE = "/system/sessions/connect";
@@ -39,6 +41,12 @@ export type HostReport = z.infer<typeof hostReportSchema>;
 
 const call = z.object({ id: sessionIdSchema, by: z.string().max(200) });
 
+const hostStartSchema = startSchema.extend({
+  by: call.shape.by,
+  project: projectReferenceSchema.extend({ prompt: z.string().max(MAX_PROMPT_LENGTH).optional() }).optional(),
+});
+export type HostStart = z.infer<typeof hostStartSchema>;
+
 const placeSchema = z.object({ segment: z.number().int().min(0), offset: z.number().int().min(0) });
 export type JournalPlace = z.infer<typeof placeSchema>;
 
@@ -55,7 +63,7 @@ export const sessionHostContract = {
   setScopes: oc.input(pushedScopesSchema),
   /** The report now, and again whenever it changes. */
   watch: oc.output(eventIterator(hostReportSchema)),
-  start: oc.input(startSchema.extend({ by: call.shape.by })).output(hostedSessionSchema),
+  start: oc.input(hostStartSchema).output(hostedSessionSchema),
   stop: oc.input(call).output(hostedSessionSchema),
   send: oc.input(call.extend(sendSchema.shape)).output(sentSchema),
   steer: oc.input(call.extend({ steering: steeringSchema })),
@@ -64,7 +72,8 @@ export const sessionHostContract = {
   attachment: oc.input(z.object({ id: sessionIdSchema, file: z.string().max(300) })).output(z.string()),
   /** A terminal's last lines. */
   read: oc.input(call.extend({ lines: z.number().int().min(1) })).output(z.string()),
-  remove: oc.input(call),
+  remove: oc.input(call).output(z.object({ worktree: removalSchema.optional() })),
+  work: workContract,
   limit: oc.input(call.extend({ caps: capsChangeSchema })).output(fenceSchema),
   software: oc.input(softwareChangeSchema.extend({ by: call.shape.by })).output(softwareSchema),
 };

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { type Ending, endingSchema, kindNameSchema } from "../protocol/api/sessions.ts";
 import { capsSchema } from "../protocol/caps.ts";
 import { KEPT_ENDED, MAX_SESSIONS } from "../protocol/session-host-contract.ts";
+import { projectReferenceSchema, worktreeSchema } from "../protocol/session-work.ts";
 import { StateFile } from "./state-file.ts";
 
 /** What it takes to start a session again. Nothing that was typed or printed belongs here. */
@@ -11,6 +12,9 @@ const recordSchema = z.looseObject({
   link: z.string(),
   kind: z.string(),
   dir: z.string(),
+  /** `dir` is within it, and may be outside the roots. */
+  worktree: worktreeSchema.optional(),
+  project: projectReferenceSchema.optional(),
   name: z.string().optional(),
   created: z.number(),
   startedBy: z.string(),
@@ -78,7 +82,35 @@ export async function markSessionsStopped(): Promise<void> {
 }
 
 /** What the record alone can say of a session: that it was started, not that it runs. */
-export function storedSession({ id, link, kind, acp, dir, name, created, startedBy, restored, ending }: SessionRecord) {
+export function storedSession({
+  id,
+  link,
+  kind,
+  acp,
+  dir,
+  worktree,
+  project,
+  name,
+  created,
+  startedBy,
+  restored,
+  ending,
+}: SessionRecord) {
   const state = ending ? ("ended" as const) : ("offline" as const);
-  return { id, link, kind, acp, dir, name, created, startedBy, restored, ending, state, viewers: [] };
+  return {
+    id,
+    link,
+    kind,
+    acp,
+    dir,
+    worktree,
+    project,
+    name,
+    created,
+    startedBy,
+    restored,
+    ending,
+    state,
+    viewers: [],
+  };
 }

@@ -13,6 +13,7 @@ import { print, report, table, warn } from "../output.ts";
 import { addAgentCommands, readUploads, sendMessage, untilStarted } from "../session/agent.ts";
 import { attach, terminalSize } from "../session/attach.ts";
 import { DEFAULT_DETACH_KEY, parseDetachKey } from "../session/detach-key.ts";
+import { addGitCommands } from "../session/git.ts";
 import { addLimitCommand } from "../session/limit.ts";
 import { askHere, isLocal, LOCAL_OPTION, sessionsHere, startHere } from "../session/local.ts";
 import { follow } from "../session/log.ts";
@@ -37,6 +38,10 @@ interface StartOptions extends Json, Local, CapOptions {
   mode?: string;
   model?: string;
   prompt?: string;
+  project?: string;
+  worktree?: boolean;
+  branch?: string;
+  base?: string;
 }
 
 interface SendOptions extends Json {
@@ -60,6 +65,10 @@ export default function session(args: string[]): Promise<void> {
     .requiredOption("--kind <kind>", "such as claude; the machine lists its own with: towline kinds list")
     .option("--dir <dir>", "a folder on that machine, within its roots (default: the first root)")
     .option("--name <name>", "a name to call it by")
+    .option("--project <name>", "share a project's notes, and open with its seeding prompt")
+    .option("--worktree", "work in a new git worktree of the folder's repository, on its own branch")
+    .option("--branch <name>", "with --worktree: the new branch's name")
+    .option("--base <revision>", "with --worktree: where the branch begins (default: HEAD)")
     .option("--mode <mode>", "for an ACP kind: one of the agent's modes")
     .option("--model <model>", "for an ACP kind: one of the agent's models")
     .option("--prompt <text>", "for an ACP kind: its first message")
@@ -94,6 +103,7 @@ export default function session(args: string[]): Promise<void> {
     .option(...JSON_OPTION)
     .action(send);
   addAgentCommands(command);
+  addGitCommands(command);
   addLimitCommand(command);
   command
     .command("stop <id>")
@@ -106,10 +116,10 @@ export default function session(args: string[]): Promise<void> {
     });
   command
     .command("remove <id>")
-    .description("drop an ended session from the list")
+    .description("drop an ended session from the list, and its worktree if that loses no work")
     .action(async (id: string) => {
-      await withHub(({ api }) => api.session.remove({ id }));
-      print(`Removed ${id}.`);
+      const { worktree } = await withHub(({ api }) => api.session.remove({ id }));
+      print(`Removed ${id}.`, ...(worktree ? [worktree.message] : []));
     });
   return parse(command, args);
 }
@@ -122,8 +132,10 @@ async function start(options: StartOptions): Promise<void> {
   // Options that the API does not know are dropped there.
   const wanted = { ...options, dir: folder, caps: changeCaps({}, capsChangeOf(options)), ...size };
   const local = isLocal({ local: options.local, machine: machine ?? (labels && "auto") });
+  if (local && options.project !== undefined)
+    throw new Error("Projects are kept at the hub. Start the session through it, after: towline hub login");
   const started: Session & { placement?: Placement } = local
-    ? await startHere(wanted, sandbox)
+    ? await startHere({ ...wanted, project: undefined }, sandbox)
     : await withHub(async ({ api }) => {
         const begun = await api.session.start({
           ...wanted,

@@ -14,6 +14,8 @@ import { mcpRoutes } from "./mcp/endpoint.ts";
 import { machineEndpoint } from "./mcp/machine.ts";
 import { pairingsFeature } from "./pairings/feature.ts";
 import { panelFeature } from "./panel.ts";
+import { projectsFeature } from "./projects/feature.ts";
+import { workRouters } from "./projects/work.ts";
 import { releasesFeature } from "./releases/feature.ts";
 import { sandboxesFeature } from "./sandboxes.ts";
 import { sessionsFeature } from "./sessions/feature.ts";
@@ -23,7 +25,8 @@ import { workspaceFeature } from "./workspace/feature.ts";
 export function createFeatures(hub: Hub): Feature[] {
   const machines = machinesFeature(hub);
   const pairings = pairingsFeature(hub);
-  const sessions = sessionsFeature(hub);
+  const projects = projectsFeature(hub);
+  const sessions = sessionsFeature(hub, projects.store);
   const agents = agentsFeature(hub, sessions);
   const releases = releasesFeature(hub);
   const sandboxes = sandboxesFeature(hub);
@@ -39,6 +42,8 @@ export function createFeatures(hub: Hub): Feature[] {
     workspace: workspace.router,
     ...pairings.routers,
     ...sessions.routers,
+    ...projects.routers,
+    ...workRouters(hub, sessions),
     ...agents.routers,
     ...releases.routers,
     ...sandboxes.routers,
@@ -58,5 +63,5 @@ export function createFeatures(hub: Hub): Feature[] {
     ],
     sockets: [rpc, jsonRpcSocket(callMethod)],
   };
-  return [core, machines, pairings, sessions, releases, sandboxes, workspace, panelFeature(hub)];
+  return [core, machines, pairings, projects, sessions, releases, sandboxes, workspace, panelFeature(hub)];
 }

@@ -22,6 +22,7 @@ export const forViewer = oc.$meta<ProcedureAccess>({ access: ["owner", "viewer"]
 export const AGENT_TOOLS: Record<string, string> = {
   "session.hosts":
     "Lists the machines, with the kinds of agent that each can run and the folders that are open to them.",
+  "project.list": "Lists the projects. A session that is started with one shares its notes and opens with its prompt.",
   "session.list": "Lists the agent sessions on all machines, with the state of each.",
   "session.get": "Gives one session's state.",
   "session.start":

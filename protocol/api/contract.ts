@@ -5,6 +5,7 @@ import { agentFamilies } from "./agents.ts";
 import { eventContract } from "./events.ts";
 import { fleetFamilies } from "./fleet.ts";
 import { machineContract } from "./machines.ts";
+import { projectFamilies } from "./projects.ts";
 import { sandboxFamilies } from "./sandboxes.ts";
 import { sessionFamilies } from "./sessions.ts";
 import { syncFamilies } from "./sync.ts";
@@ -19,6 +20,7 @@ export const hubContract = {
   workspace: workspaceContract,
   ...agentFamilies,
   ...fleetFamilies,
+  ...projectFamilies,
   ...sandboxFamilies,
   ...sessionFamilies,
   ...syncFamilies,

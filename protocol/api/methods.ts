@@ -23,6 +23,10 @@ export const ALIASES: Record<string, string> = {
   "agent.sendMessage": "session.send",
   "agent.queueMessage": "session.send",
   "agent.stop": "session.stop",
+  "workspace.list": "project.list",
+  "workspace.get": "project.get",
+  "workspace.create": "project.create",
+  "workspace.archive": "project.archive",
 };
 
 export function accessOf(name: string, procedure: { "~orpc": { meta: object } }): readonly TokenKind[] {

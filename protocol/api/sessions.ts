@@ -4,6 +4,7 @@ import { agentStatusSchema, choiceIdSchema, sentSchema, uploadSchema } from "../
 import { capsSchema } from "../caps.ts";
 import { machineNameSchema } from "../enrolment.ts";
 import { fenceSchema, fleetOfferSchema, placementSchema, wantedLabelsSchema } from "../fleet.ts";
+import { projectReferenceSchema, removalSchema, revisionSchema, worktreeSchema } from "../session-work.ts";
 import { MAX_SIZE, MIN_SIZE } from "../terminal.ts";
 import { forOwner, forViewer } from "./access.ts";
 
@@ -34,6 +35,8 @@ export const sessionSchema = z.object({
   machine: z.string(),
   kind: z.string(),
   dir: z.string(),
+  worktree: worktreeSchema.optional(),
+  project: projectReferenceSchema.optional(),
   name: z.string().optional(),
   state: z.enum(SESSION_STATES),
   created: z.number(),
@@ -93,6 +96,12 @@ export const startSchema = z.object({
   name: z.string().trim().min(1).max(100).optional(),
   /** The session is refused where one of these cannot be enforced. */
   caps: capsSchema.optional(),
+  /** Work in a new git worktree of the folder's repository, on a new `branch` that begins at `base`, by default HEAD. */
+  worktree: z.boolean().optional(),
+  branch: revisionSchema.optional(),
+  base: revisionSchema.optional(),
+  /** A project's name or id. */
+  project: z.string().trim().min(1).max(100).optional(),
   cols: z.number().int().min(MIN_SIZE.cols).max(MAX_SIZE.cols).optional(),
   rows: z.number().int().min(MIN_SIZE.rows).max(MAX_SIZE.rows).optional(),
   /** For an ACP kind. The session fails to start when the agent does not take its mode or model. */
@@ -133,7 +142,7 @@ export const sessionFamilies = {
     stop: forOwner.input(chosenSession).output(sessionSchema),
     /** Prompts an ACP agent, after any turn that it is in. A terminal is typed the text, several lines as one paste. */
     send: forOwner.input(chosenSession.extend(sendSchema.shape)).output(sentSchema),
-    /** Drops an ended session from the list, and its last screen or its transcript with it. */
-    remove: forOwner.input(chosenSession),
+    /** Drops an ended session from the list, and its last screen or its transcript with it. Its worktree goes if that loses no work. */
+    remove: forOwner.input(chosenSession).output(z.object({ worktree: removalSchema.optional() })),
   },
 };

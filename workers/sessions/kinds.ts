@@ -12,6 +12,8 @@ interface Agent {
   /** The arguments that begin a conversation under a given id, and those that take it up again. */
   begin?(conversation: string): string[];
   resume(conversation: string): string[];
+  /** The last arguments, which give a new conversation its first message. */
+  open(message: string): string[];
   /** An option, with its value, that makes the agent notify through its terminal. */
   notify?: [string, string];
 }
@@ -20,15 +22,23 @@ const CLAUDE: Agent = {
   title: "Claude Code",
   begin: (id) => ["--session-id", id],
   resume: (id) => ["--resume", id],
+  open: (message) => ["--", message],
   // By default it notifies only in terminals that it recognises.
   notify: ["--settings", JSON.stringify({ preferredNotifChannel: "iterm2" })],
 };
 
 const AGENTS = new Map<string, Agent>([
   ["claude", CLAUDE],
-  ["codex", { title: "Codex", resume: () => ["resume", "--last"] }],
-  ["gemini", { title: "Gemini CLI", resume: () => ["--resume", "latest"] }],
-  ["opencode", { title: "OpenCode", resume: () => ["--continue"] }],
+  ["codex", { title: "Codex", resume: () => ["resume", "--last"], open: (message) => ["--", message] }],
+  [
+    "gemini",
+    {
+      title: "Gemini CLI",
+      resume: () => ["--resume", "latest"],
+      open: (message) => [`--prompt-interactive=${message}`],
+    },
+  ],
+  ["opencode", { title: "OpenCode", resume: () => ["--continue"], open: (message) => [`--prompt=${message}`] }],
 ]);
 const ACP_AGENTS = [
   {
@@ -85,10 +95,11 @@ export function commandsOf(
   { command: given, agent, resume }: FoundKind,
   conversation: string,
   restoring: boolean,
+  seed?: string,
 ): { command: string[]; fallback?: string[] } {
   const notify = agent?.notify;
   const command = notify && !given.some((arg) => arg.startsWith(notify[0])) ? [...given, ...notify] : given;
-  const fresh = [...command, ...(agent?.begin?.(conversation) ?? [])];
+  const fresh = [...command, ...(agent?.begin?.(conversation) ?? []), ...(agent && seed ? agent.open(seed) : [])];
   const resuming = restoring ? (resume ?? agent?.resume(conversation)) : undefined;
   return resuming ? { command: [...command, ...resuming], fallback: fresh } : { command: fresh };
 }

@@ -4,65 +4,30 @@ import { implement, ORPCError } from "@orpc/server";
 import { messageOf } from "../../platform/errors.ts";
 import { plural } from "../../platform/text.ts";
 import { sessionHostContract } from "../../protocol/session-host-contract.ts";
-import { audit } from "../../state/audit.ts";
 import { readAttachment } from "./attachments.ts";
+import { audited } from "./audited.ts";
 import { changeSoftwareFor } from "./fence/offer.ts";
 import { awaitJournal, deliver, holderOf } from "./session-calls.ts";
 import type { SessionLink } from "./session-link.ts";
-
-const FIRST_SIZE = { cols: 120, rows: 36 };
+import { startSession } from "./start.ts";
+import { removeWorktreeOf, workRouter } from "./work/router.ts";
 
 /** `local` is set when the machine's owner asks, and not the hub. */
 const host = implement(sessionHostContract).$context<{ link: SessionLink; local?: boolean }>();
 
-async function audited<Result>(
-  link: SessionLink,
-  tool: string,
-  detail: string,
-  work: () => Promise<Result>,
-): Promise<Result> {
-  const entry = { link: link.id, tool, detail, call: crypto.randomUUID() };
-  try {
-    audit({ ...entry, ok: true, unfinished: true });
-    const result = await work().catch((error: unknown) => {
-      audit({ ...entry, ok: false, error: messageOf(error) });
-      throw error;
-    });
-    audit({ ...entry, ok: true });
-    return result;
-  } catch (error) {
-    throw new ORPCError("BAD_REQUEST", { message: messageOf(error) });
-  }
-}
-
 export const sessionRouter = host.router({
   setScopes: host.setScopes.handler(({ input, context }) => context.link.push(input)),
   watch: host.watch.handler(({ context, signal }) => context.link.reports(signal)),
-  start: host.start.handler(
-    ({ input: { kind, dir = ".", name, cols, rows, mode, model, prompt, caps, by }, context: { link, local } }) =>
-      audited(link, "session.start", `${kind} in ${dir}, by ${by}`, async () => {
-        const permissions = link.allowed(local);
-        const size = { cols: cols ?? FIRST_SIZE.cols, rows: rows ?? FIRST_SIZE.rows };
-        const wanted = {
-          link: link.id,
-          kind,
-          dir: permissions.resolve(dir),
-          name,
-          startedBy: by,
-          mode,
-          model,
-          caps,
-          ...size,
-        };
-        const session = await link.sessions.start({
-          ...wanted,
-          acp: (mode ?? model ?? prompt) === undefined ? undefined : true,
-        });
-        // A session that ended at once says why itself.
-        if (prompt !== undefined && !session.record.ending) await deliver(session, { text: prompt, enter: true, by });
-        return session.view;
-      }),
-  ),
+  start: host.start.handler(({ input, context: { link, local } }) => {
+    const { kind, dir = ".", worktree, project, by } = input;
+    const what = `${kind} in ${worktree ? "a new worktree of " : ""}${dir}${project ? ` for ${project.name}` : ""}`;
+    return audited(
+      link,
+      "session.start",
+      `${what}, by ${by}`,
+      async () => (await startSession(link, input, local)).view,
+    );
+  }),
   stop: host.stop.handler(({ input: { id, by }, context: { link } }) =>
     audited(link, "session.stop", `${id}, by ${by}`, async () => {
       const session = link.own(id);
@@ -111,6 +76,12 @@ export const sessionRouter = host.router({
     ),
   ),
   remove: host.remove.handler(({ input: { id, by }, context: { link } }) =>
-    audited(link, "session.remove", `${id}, by ${by}`, async () => link.sessions.remove(link.own(id))),
+    audited(link, "session.remove", `${id}, by ${by}`, async () => {
+      const session = link.own(id);
+      await link.sessions.remove(session);
+      link.contexts.review();
+      return { worktree: await removeWorktreeOf(link, session) };
+    }),
   ),
+  work: workRouter,
 });

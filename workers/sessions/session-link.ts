@@ -9,12 +9,15 @@ import { sleep } from "../../platform/time.ts";
 import type { Connection } from "../../protocol/connection.ts";
 import type { PushedScopes } from "../../protocol/host-contract.ts";
 import { type HostReport, KEPT_ENDED, MAX_SESSIONS, SESSION_HOST_ROUTE } from "../../protocol/session-host-contract.ts";
+import type { ProjectReference } from "../../protocol/session-work.ts";
 import { deviceState, type Link } from "../../state/device.ts";
 import { Permissions } from "../../state/permissions.ts";
+import { allowedDir } from "../../state/session-places.ts";
 import { sessionsState } from "../../state/sessions.ts";
 import { fleetOffer } from "./fence/offer.ts";
 import type { HeldSession } from "./held-session.ts";
 import type { KindCatalogue } from "./kind-catalogue.ts";
+import { Contexts } from "./projects/contexts.ts";
 import { sessionRouter } from "./router.ts";
 import type { Sessions } from "./sessions.ts";
 import { ViewerRelay } from "./viewer-relay.ts";
@@ -26,6 +29,7 @@ const handler = new RPCHandler(sessionRouter);
 /** Serves one hub, which sees only the sessions that it asked for. */
 export class SessionLink {
   readonly id: string;
+  readonly contexts: Contexts;
   private readonly hub: HubSocket;
   private readonly events = new EventEmitter<{ change: [] }>();
   private pushed?: PushedScopes;
@@ -34,10 +38,11 @@ export class SessionLink {
   constructor(
     private readonly link: Link,
     readonly sessions: Sessions,
-    private readonly kinds: KindCatalogue,
+    readonly kinds: KindCatalogue,
     log: Log,
   ) {
     this.id = link.sandboxId;
+    this.contexts = new Contexts(link, () => this.projects(), log);
     this.hub = new HubSocket({
       hub: link,
       path: SESSION_HOST_ROUTE,
@@ -76,7 +81,7 @@ export class SessionLink {
   /** A session that the hub may watch and type into: its own, in a folder that is still open to it. */
   admit(id: string): HeldSession {
     const session = this.own(id);
-    this.allowed().resolve(session.record.dir);
+    allowedDir(this.allowed(), session.record);
     return session;
   }
 
@@ -88,6 +93,7 @@ export class SessionLink {
   /** Applies a change to the ceiling or the grant. */
   review(): void {
     this.relay?.review();
+    this.contexts.review();
     this.changed();
   }
 
@@ -108,6 +114,17 @@ export class SessionLink {
 
   stop(): void {
     this.hub.stop();
+    this.contexts.stop();
+  }
+
+  /** The projects that this link has sessions of, while it may run any. */
+  private projects(): ProjectReference[] {
+    try {
+      this.allowed();
+    } catch {
+      return [];
+    }
+    return this.sessions.all().flatMap(({ record }) => (record.link === this.id && record.project) || []);
   }
 
   private report(): HostReport {

@@ -9,6 +9,7 @@ import { audit } from "../../state/audit.ts";
 import { deviceState } from "../../state/device.ts";
 import { Permissions, Refusal } from "../../state/permissions.ts";
 import { sessionPath } from "../../state/session-files.ts";
+import { allowedDir } from "../../state/session-places.ts";
 import { type SessionRecord, sessionsState } from "../../state/sessions.ts";
 import { endDescendants, SESSION_VARIABLE } from "./descendants.ts";
 import { Fences } from "./fence/fences.ts";
@@ -16,20 +17,23 @@ import { HeldSession } from "./held-session.ts";
 import type { Launch } from "./holder-protocol.ts";
 import type { KindCatalogue } from "./kind-catalogue.ts";
 import { commandsOf } from "./kinds.ts";
+import { projectEnvironment } from "./projects/seeding.ts";
 
 export type Wanted = Pick<
   SessionRecord,
-  "link" | "kind" | "dir" | "name" | "startedBy" | "cols" | "rows" | "mode" | "model" | "caps"
+  "link" | "kind" | "dir" | "name" | "startedBy" | "cols" | "rows" | "mode" | "model" | "caps" | "worktree" | "project"
 > & {
   /** Present when only an ACP kind will do. */
   acp?: true;
+  /** The project's seeding prompt, which is not stored. */
+  seed?: string;
 };
 
 /** The most ended sessions whose holders stay for the sake of their last screen. */
 const KEPT_SCREENS = 8;
 /** These describe the terminal or the agent in which Towline happened to be started. */
 const STALE_VARIABLES =
-  /^(TMUX(_PANE)?|STY|WINDOW(ID)?|TERMCAP|COLUMNS|LINES|TERM_PROGRAM.*|VTE_VERSION|KITTY_.*|SSH_TTY|GPG_TTY|CLAUDECODE|TOWLINE_RESTORED)$/;
+  /^(TMUX(_PANE)?|STY|WINDOW(ID)?|TERMCAP|COLUMNS|LINES|TERM_PROGRAM.*|VTE_VERSION|KITTY_.*|SSH_TTY|GPG_TTY|CLAUDECODE|TOWLINE_(RESTORED|CONTEXT|SEED))$/;
 
 /** Every session of this machine, whichever link asked for it. */
 export class Sessions {
@@ -68,9 +72,9 @@ export class Sessions {
   }
 
   /** `wanted.dir` has been checked against the link's roots. */
-  async start(wanted: Wanted): Promise<HeldSession> {
+  async start({ seed, ...wanted }: Wanted): Promise<HeldSession> {
     const fresh = { ...wanted, id: randomBytes(8).toString("hex"), created: Date.now(), conversation: randomUUID() };
-    const launch = await this.launchOf(fresh);
+    const launch = await this.launchOf(fresh, seed);
     const record = { ...fresh, acp: launch.acp && true };
     const session = await sessionsState
       .update(({ sessions, limits }) => {
@@ -141,7 +145,7 @@ export class Sessions {
       const permissions = new Permissions(link, { sessions: "on" });
       permissions.need("sessions");
       const restored = Date.now();
-      session.record = { ...session.record, dir: permissions.resolve(dir), restored };
+      session.record = { ...session.record, dir: allowedDir(permissions, session.record), restored };
       const launch = await this.launchOf(session.record);
       await sessionsState.update(({ sessions }) => {
         for (const record of sessions) if (record.id === id) record.restored = restored;
@@ -154,7 +158,7 @@ export class Sessions {
     }
   }
 
-  private async launchOf(record: SessionRecord): Promise<Launch> {
+  private async launchOf(record: SessionRecord, seed?: string): Promise<Launch> {
     const { dir, cols, rows, conversation, restored, link, mode, model } = record;
     checkFolder(dir);
     const { kind, env } = await this.kinds.require(record.kind);
@@ -166,11 +170,11 @@ export class Sessions {
     const rivals = this.running().filter((other) => other.record.kind === record.kind && other.record.dir === dir);
     const isAmbiguous = kind.agent !== undefined && !kind.agent.begin && rivals.length > 1;
     const launch = {
-      ...commandsOf(kind, conversation, restored !== undefined && !isAmbiguous),
+      ...commandsOf(kind, conversation, restored !== undefined && !isAmbiguous, seed),
       dir,
       cols,
       rows,
-      env: environmentOf(record, env),
+      env: { ...environmentOf(record, env), ...projectEnvironment(record, seed) },
       acp: kind.acp ? { link, mode, model, again: restored !== undefined } : undefined,
     };
     return this.fences.wrap(launch, { record, login: env });

@@ -26,11 +26,13 @@ export function SessionStatus({ session }: { session: Session }) {
 }
 
 /** What runs, where. */
-export function SessionPlace({ session: { kind, machine, dir } }: { session: Session }) {
+export function SessionPlace({ session: { kind, machine, dir, worktree, project } }: { session: Session }) {
   const home = useLive(machines, useIsOwner()).data?.find(({ name }) => name === machine)?.facts?.home;
   return (
     <small class="clip" title={dir}>
-      {kind} · {machine} · {shortPath(dir, home)}
+      {project && `${project.name} · `}
+      {kind} · {machine} · {shortPath(worktree?.repository ?? dir, home)}
+      {worktree && ` · ${worktree.branch}`}
     </small>
   );
 }

@@ -6,12 +6,14 @@ import { useLive } from "../data/live.ts";
 import { useLooking } from "../data/notifications.ts";
 import { sessions } from "../data/queries.ts";
 import { go, href } from "../data/route.ts";
+import { ChangesButton } from "../projects/changes.tsx";
 import { TerminalPane } from "../terminal/terminal-pane.tsx";
 import { Button } from "../ui/button.tsx";
 import { confirmThen, openDialog } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Answer, Page, useTitle } from "../ui/page.tsx";
 import { Empty } from "../ui/parts.tsx";
+import { toast } from "../ui/toast.tsx";
 import { Restored, SessionPlace, SessionStatus } from "./session-list.tsx";
 import { sessionName, startedHere } from "./session-state.ts";
 import { startSession } from "./start-session.tsx";
@@ -49,6 +51,7 @@ function OpenSession({ session }: { session: Session }) {
         </div>
         <Restored session={session} />
         <SessionStatus session={session} />
+        <ChangesButton session={session} />
         {isOwner && <SessionActions session={session} />}
       </header>
       {session.acp ? (
@@ -61,11 +64,13 @@ function OpenSession({ session }: { session: Session }) {
 }
 
 function SessionActions({ session }: { session: Session }) {
-  const { id, machine, kind, dir, name } = session;
+  const { id, machine, kind, dir, name, worktree, project } = session;
   async function remove(): Promise<void> {
-    await api().session.remove({ id });
+    const removal = (await api().session.remove({ id })).worktree;
+    if (removal) toast(removal.message, !removal.removed);
     go("sessions");
   }
+  const place = worktree ? { dir: worktree.repository, worktree: true, base: worktree.branch } : { dir };
   const stop = (): void =>
     confirmThen(
       `Stop ${name ?? "this session"}?`,
@@ -75,7 +80,11 @@ function SessionActions({ session }: { session: Session }) {
     );
   return session.state === "ended" ? (
     <div class="actions">
-      <Button icon="play" label="Start again" onClick={() => startSession({ machine, kind, dir, name })}>
+      <Button
+        icon="play"
+        label="Start again"
+        onClick={() => startSession({ machine, kind, name, project: project?.id, ...place })}
+      >
         Start again
       </Button>
       <Button icon="close" label="Remove" onClick={remove}>

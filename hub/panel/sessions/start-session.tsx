@@ -7,6 +7,7 @@ import { useLive } from "../data/live.ts";
 import { lastKind, lastMachine } from "../data/preferences.ts";
 import { machines, sessionHosts, sessions } from "../data/queries.ts";
 import { go } from "../data/route.ts";
+import { WorkFields, workOf } from "../projects/start-fields.tsx";
 import { Button } from "../ui/button.tsx";
 import { Dialog, openDialog } from "../ui/dialog.tsx";
 import { Choices, Field, textOf, VERBATIM } from "../ui/fields.tsx";
@@ -24,18 +25,23 @@ export async function startSession(request: Parameters<HubClient["session"]["sta
   go("sessions", started.id);
 }
 
-export function StartSessionButton({ machine }: { machine?: string }) {
+interface Preset {
+  machine?: string;
+  project?: string;
+}
+
+export function StartSessionButton(preset: Preset) {
   // Held here, so that the dialog opens with its choices in place.
   useLive(sessionHosts);
   if (!useIsOwner()) return null;
   return (
-    <Button look="primary" icon="plus" shortcut="n" onClick={() => openDialog(<StartSession machine={machine} />)}>
+    <Button look="primary" icon="plus" shortcut="n" onClick={() => openDialog(<StartSession {...preset} />)}>
       New session
     </Button>
   );
 }
 
-function StartSession({ machine }: { machine?: string }) {
+function StartSession({ machine, project }: Preset) {
   const hosts = useLive(sessionHosts).data ?? [];
   const linked = new Map(useLive(machines).data?.map((each) => [each.name, each]));
   const earlier = useLive(sessions).data ?? [];
@@ -53,7 +59,7 @@ function StartSession({ machine }: { machine?: string }) {
   const kind = kinds.find(({ name }) => name === chosenKind) ?? kinds[0];
   const home = host && linked.get(host.machine)?.facts?.home;
   const folders = new Set([
-    ...earlier.flatMap((each) => (each.machine === host?.machine ? each.dir : [])),
+    ...earlier.flatMap((each) => (each.machine === host?.machine ? (each.worktree?.repository ?? each.dir) : [])),
     ...(host?.roots ?? []),
   ]);
 
@@ -64,6 +70,7 @@ function StartSession({ machine }: { machine?: string }) {
       kind: kind.name,
       dir: textOf(fields, "dir"),
       name: textOf(fields, "name"),
+      ...workOf(fields),
     });
     lastMachine.set(host.machine);
     lastKind.set(kind.name);
@@ -114,6 +121,7 @@ function StartSession({ machine }: { machine?: string }) {
           </datalist>
         </div>
       )}
+      {host?.ready && <WorkFields project={project} />}
     </Dialog>
   );
 }

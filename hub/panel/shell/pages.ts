@@ -6,6 +6,8 @@ import { useLive } from "../data/live.ts";
 import { approvals, pairings, sessions } from "../data/queries.ts";
 import { MachinePage } from "../machines/machine-page.tsx";
 import { MachinesPage } from "../machines/machines-page.tsx";
+import { ProjectPage } from "../projects/project-page.tsx";
+import { ProjectsPage } from "../projects/projects-page.tsx";
 import { SessionPage } from "../sessions/session-page.tsx";
 import { SessionsPage } from "../sessions/sessions-page.tsx";
 import { needsDecision } from "../sync/pairing-state.ts";
@@ -46,6 +48,7 @@ export const PAGES: [PageEntry, ...PageEntry[]] = [
     List: ApprovalsPage,
     useWaiting: () => useLive(approvals).data?.length,
   },
+  { path: "projects", label: "Projects", icon: "folder", List: ProjectsPage, Item: ProjectPage },
   { path: "machines", label: "Machines", icon: "machine", List: MachinesPage, Item: MachinePage },
   {
     path: "sync",

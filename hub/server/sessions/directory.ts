@@ -74,7 +74,35 @@ export function describe({ kind, dir, machine }: Session): string {
 }
 
 /** What stays true of a session without its machine. It holds nothing that the program printed, so it may be stored. */
-function unvouched({ id, machine, kind, acp, dir, name, created, startedBy, restored, ending }: Session): Session {
+function unvouched({
+  id,
+  machine,
+  kind,
+  acp,
+  dir,
+  worktree,
+  project,
+  name,
+  created,
+  startedBy,
+  restored,
+  ending,
+}: Session): Session {
   const state = ending ? "ended" : "offline";
-  return { id, machine, kind, acp, dir, name, created, startedBy, restored, ending, state, viewers: [] };
+  return {
+    id,
+    machine,
+    kind,
+    acp,
+    dir,
+    worktree,
+    project,
+    name,
+    created,
+    startedBy,
+    restored,
+    ending,
+    state,
+    viewers: [],
+  };
 }

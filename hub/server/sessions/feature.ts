@@ -7,6 +7,7 @@ import type { Credential } from "../credentials.ts";
 import { fleetFeature } from "../fleet/feature.ts";
 import { credentialOf, type SocketRoute } from "../http/route.ts";
 import type { Hub } from "../hub.ts";
+import type { ProjectStore } from "../projects/store.ts";
 import { describe, SessionDirectory } from "./directory.ts";
 import { SessionHosts } from "./hosts.ts";
 import { maySee, viewerSocket } from "./viewer-socket.ts";
@@ -14,7 +15,7 @@ import { maySee, viewerSocket } from "./viewer-socket.ts";
 const REPORT_MS = 2000;
 const hostedSchema = sessionSchema.omit({ machine: true });
 
-export function sessionsFeature(hub: Hub) {
+export function sessionsFeature(hub: Hub, projects: ProjectStore) {
   const directory = new SessionDirectory(hub);
   const hosts = new SessionHosts(hub, directory);
   const visible = (credential: Credential): Session[] => directory.list().filter(({ id }) => maySee(credential, id));
@@ -44,8 +45,9 @@ export function sessionsFeature(hub: Hub) {
         throw new Error(
           "An agent's token may not choose a mode, since a mode decides what needs approval. Leave it out.",
         );
+      const project = wanted.project === undefined ? undefined : projects.forSession(wanted.project);
       return fleet.place({ ...wanted, machine: named, labels }, async (machine) => {
-        const hosted = hostedSchema.parse(await ask(machine, (host) => host.start({ ...wanted, by })));
+        const hosted = hostedSchema.parse(await ask(machine, (host) => host.start({ ...wanted, project, by })));
         hub.events.record(by, "session.started", hosted.id, describe({ ...hosted, machine }));
         // Reports are the one source of the list, and the caller's next question must find the session in it.
         const listed = (): Session | undefined =>
@@ -72,10 +74,12 @@ export function sessionsFeature(hub: Hub) {
     remove: api.session.remove.handler(async ({ input, context }) => {
       const { id, machine, ending } = choose(context.credential, input.id);
       if (!ending) throw new Error(`The session ${id} has not ended. Stop it with: towline session stop ${id}`);
-      if (hosts.get(machine)?.report?.sessions)
-        await ask(machine, (host) => host.remove({ id, by: context.credential.name }));
+      const isServed = hosts.get(machine)?.report?.sessions !== undefined;
+      const removal = isServed ? await ask(machine, (host) => host.remove({ id, by: context.credential.name })) : {};
+      if (removal.worktree) hub.events.changed("worktree");
       directory.drop(id);
       hosts.emit("removed", id);
+      return removal;
     }),
   });
 

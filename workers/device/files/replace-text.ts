@@ -1,6 +1,6 @@
 // An edit is made on the file's own code units, so that no byte outside the match is ever decoded and written again.
 import { isUtf8 } from "node:buffer";
-import { type Encoding, encodingOf, isBinary } from "./encoding.ts";
+import { type Encoding, encodingOf, isBinary } from "../../../platform/encoding.ts";
 import { binaryError } from "./read.ts";
 
 export interface Edit {

@@ -1,12 +1,12 @@
 import { statSync } from "node:fs";
 import path from "node:path";
 import ignore from "ignore";
+import { decode, isBinary } from "../../../platform/encoding.ts";
 import { messageOf } from "../../../platform/errors.ts";
+import { readBytesSync } from "../../../platform/read-bytes.ts";
 import type { PushedScopes } from "../../../protocol/host-contract.ts";
 import type { Link } from "../../../state/device.ts";
 import { Permissions } from "../../../state/permissions.ts";
-import { decode, isBinary } from "./encoding.ts";
-import { readBytesSync } from "./read.ts";
 import { pathUnder, walk } from "./walk.ts";
 
 export interface Query {

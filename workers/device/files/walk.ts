@@ -1,9 +1,9 @@
 import { type Dirent, lstatSync, readdirSync, statSync } from "node:fs";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { decode } from "../../../platform/encoding.ts";
+import { readBytesSync } from "../../../platform/read-bytes.ts";
 import type { Permissions } from "../../../state/permissions.ts";
-import { decode } from "./encoding.ts";
-import { readBytesSync } from "./read.ts";
 
 export interface WalkOptions {
   permissions: Permissions;

@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import * as z from "zod";
+import { readBytes } from "../../../platform/read-bytes.ts";
+import { inTurn, replaceFile } from "../../../platform/replace-file.ts";
 import { needRegularFile, withFile } from "../files/file-errors.ts";
-import { readBytes } from "../files/read.ts";
 import { MAX_EDIT_BYTES, replaceText } from "../files/replace-text.ts";
-import { inTurn, replaceFile } from "../files/write.ts";
 import { defineTool } from "../tool.ts";
 import { pathArgument } from "./path-argument.ts";
 

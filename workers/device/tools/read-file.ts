@@ -1,10 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
 import * as z from "zod";
+import { decode, encodingOf, isBinary } from "../../../platform/encoding.ts";
+import { readBytes, readBytesSync } from "../../../platform/read-bytes.ts";
 import { plural } from "../../../platform/text.ts";
-import { decode, encodingOf, isBinary } from "../files/encoding.ts";
 import { needRegularFile, withFile } from "../files/file-errors.ts";
-import { binaryError, type Lines, readBytes, readBytesSync, readLines } from "../files/read.ts";
+import { binaryError, type Lines, readLines } from "../files/read.ts";
 import { defineTool, type ToolOutput, withNote } from "../tool.ts";
 import { pathArgument } from "./path-argument.ts";
 

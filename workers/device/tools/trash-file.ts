@@ -2,10 +2,10 @@ import { lstatSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { isWithin } from "../../../platform/paths.ts";
+import { inTurn } from "../../../platform/replace-file.ts";
 import { Refusal } from "../../../state/permissions.ts";
 import { notFound, withFile } from "../files/file-errors.ts";
 import { moveToTrash } from "../files/trash.ts";
-import { inTurn } from "../files/write.ts";
 import { defineTool } from "../tool.ts";
 import { pathArgument } from "./path-argument.ts";
 

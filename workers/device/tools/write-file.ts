@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import * as z from "zod";
+import { inTurn, replaceFile } from "../../../platform/replace-file.ts";
 import { plural } from "../../../platform/text.ts";
-import { withFile } from "../files/file-errors.ts";
-import { inTurn, replaceFile } from "../files/write.ts";
+import { needRegularFile, withFile } from "../files/file-errors.ts";
 import { defineTool } from "../tool.ts";
 import { pathArgument } from "./path-argument.ts";
 
@@ -18,6 +18,7 @@ export const writeFile = defineTool({
       inTurn(file, async () => {
         if (path.endsWith("/")) throw new Error(`${path} names a folder. Add the file's name.`);
         const before = statSync(file, { throwIfNoEntry: false });
+        if (before) needRegularFile(file, before);
         const bytes = Buffer.from(content);
         recordStart();
         await replaceFile(file, bytes, before);

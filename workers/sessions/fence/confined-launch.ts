@@ -6,6 +6,7 @@ import { stateFolder } from "../../../platform/paths.ts";
 import { confine } from "../../../state/cell.ts";
 import type { Confinement } from "../../../state/fleet.ts";
 import { attachmentPath } from "../../../state/session-files.ts";
+import { foldersOf } from "../../../state/session-places.ts";
 import type { SessionRecord } from "../../../state/sessions.ts";
 import type { Launch } from "../holder-protocol.ts";
 
@@ -40,7 +41,7 @@ export async function confinedLaunch(launch: Launch, confinement: Confinement, o
   const { prefix, env } = confine(confinement, {
     owner: `kind-${record.kind}`,
     tmpOwner: record.id,
-    folders: [launch.dir],
+    folders: foldersOf(record),
     readable: [attachments],
     dir: launch.dir,
     program,

@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import { constants, renameSync, type Stats, statSync } from "node:fs";
 import { access, mkdir, open, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
-import { codeOf } from "../../../platform/errors.ts";
-import { needRegularFile } from "./file-errors.ts";
+import { codeOf } from "./errors.ts";
 
 /** The file may be written but not replaced: its folder is read-only, its owner cannot be kept, or it is a mount point. */
 const NOT_REPLACEABLE = ["EACCES", "EPERM", "EBUSY", "EROFS", "ENOTSUP", "EINVAL"];
@@ -17,10 +16,9 @@ export function inTurn<Result>(file: string, change: () => Promise<Result>): Pro
   return turn.finally(() => turns.get(file) === turn && turns.delete(file));
 }
 
-/** Gives a file new content in one step, with the mode and owner that it had. `before` is the file as it was read. */
+/** Gives a file new content in one step, with the mode and owner that it had. `before` is that regular file as it was read. */
 export async function replaceFile(file: string, content: Uint8Array, before: Stats | undefined): Promise<void> {
   if (before) {
-    needRegularFile(file, before);
     await access(file, constants.W_OK);
   } else {
     await mkdir(path.dirname(file), { recursive: true });
