@@ -1,5 +1,5 @@
 // The commands that change what is stored. They work while the agent is stopped.
-import { revokeOwnPairing } from "../../link/enrol-sync.ts";
+import { revokeOwnPairing } from "../../link/leave.ts";
 import { chooseEntries } from "../../state/hub-entries.ts";
 import { setPairings, syncState } from "../../state/sync.ts";
 import { type SwitchCommand, setSwitch } from "../../state/sync-switches.ts";

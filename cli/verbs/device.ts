@@ -7,6 +7,7 @@ import { ceilingOf } from "../../state/permissions.ts";
 import { applyState, startAgent } from "../agent.ts";
 import { JSON_OPTION, parse, repeated, SANDBOX_OPTION, verb } from "../command.ts";
 import { chooseCeiling, describeCeiling, parseRoots } from "../device/ceiling.ts";
+import { dropLinks } from "../device/drop-links.ts";
 import { addLink, awaitConnection, LINK_WORKERS } from "../device/setup.ts";
 import { print, report } from "../output.ts";
 import { canAsk } from "../prompt.ts";
@@ -131,17 +132,8 @@ async function changeCeilings(options: LimitOptions, change: (link: Link) => voi
 }
 
 async function uninstall(options: { sandbox?: string }): Promise<void> {
-  const dropped = await deviceState.update((state) => {
-    const chosen = chooseEntries(state.links, options.sandbox, "link");
-    state.links = state.links.filter((link) => !chosen.includes(link));
-    return chosen;
-  });
-  await applyState(...LINK_WORKERS);
-  print(
-    ...(dropped.length > 0
-      ? dropped.map((link) => `Dropped the link to ${link.url}.`)
-      : ["This computer is linked to no hub."]),
-  );
+  const lines = await dropLinks(options.sandbox);
+  print(...(lines.length > 0 ? lines : ["This computer is linked to no hub."]));
 }
 
 async function updates(options: { on?: boolean; off?: boolean; json?: boolean }): Promise<void> {

@@ -3,10 +3,12 @@ import { listeningPid } from "../../ipc/pidfile.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { installedProgram, isRelease } from "../../platform/installation.ts";
 import { statePath } from "../../platform/paths.ts";
+import { deviceState } from "../../state/device.ts";
 import { syncState } from "../../state/sync.ts";
 import { removeEntry } from "../../supervisor/login-entry/entry.ts";
 import { stopAgent } from "../agent.ts";
 import { parse, verb } from "../command.ts";
+import { dropLinks } from "../device/drop-links.ts";
 import { print, warn } from "../output.ts";
 import { restorePath } from "../path-repair.ts";
 import { leaveProcessGroup } from "../rerun.ts";
@@ -28,6 +30,7 @@ async function removeAgent(): Promise<void> {
   if (syncState.read().state.pairings.length > 0)
     print(...(await dropPairings()).map(({ sandboxId, message }) => `${sandboxId}: ${message}`));
   await stopAgent();
+  if (deviceState.read().state.links.length > 0) print(...(await dropLinks()));
   await removeEntry();
   // The list of former folders is what leads to their trash.
   remove(syncState.read().state.formerFolders.length > 0 ? STATE : [...STATE, "sync.json"]);

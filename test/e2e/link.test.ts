@@ -56,13 +56,13 @@ test("several links are served at once, and adding or dropping one disturbs no o
   expect((await laptop.status()).summary).toBe("2 of 2 links connected");
   expect((await laptop.try("device", "allow", "screen")).stderr).toContain("Say which with --sandbox");
   await laptop.run("device", "uninstall", "--sandbox", second.url);
-  await until(async () => !(await second.isOnline("other")));
+  expect(await second.api.machine.list()).toEqual([]);
   expect((await laptop.status()).device).toEqual(before.device);
   expect((await mcp.call("describe")).isError).toBe(false);
 
-  await laptop.run("device", "uninstall");
+  await hub.stop();
+  expect(await laptop.run("device", "uninstall")).toContain("The hub could not be told");
   await until(() => laptop.processes().length === 0, "the agent to leave, with nothing to serve");
-  expect(await hub.isOnline()).toBe(false);
 });
 
 test("disable ends access with no help from the hub, and revoking with none from the machine", async () => {

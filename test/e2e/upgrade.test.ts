@@ -161,6 +161,7 @@ describe.skipIf(!hasCurl)("whole releases, with curl", () => {
 
   test("uninstall leaves no process, program or PATH line", async () => {
     await laptop.run("uninstall");
+    expect([await hub.api.machine.list(), await hub.api.sync.list()]).toEqual([[], []]);
     expect(laptop.processes()).toEqual([]);
     expect(readdirSync(laptop.state())).toEqual(expect.arrayContaining(["audit.jsonl", "sync"]));
     expect(readdirSync(laptop.path("mirror"))).toContain("file-0");
@@ -247,6 +248,19 @@ describe.skipIf(!hasCurl)("bad releases and interruptions, with curl", () => {
     await expectServing(hub, box, "box", old.build);
     expect(await box.run("status")).toContain(`${broken.build} was rolled back: ${reason}`);
     await expect.poll(() => box.processes().filter(({ command }) => command.includes(broken.build))).toEqual([]);
+    rmSync(box.state("program", "builds", broken.build), { recursive: true, force: true });
+  });
+
+  test("a signed build that connects but cannot sync files is rolled back", async () => {
+    const pairing = await pair(hub, box);
+    const fault = `{ const fs = require("fs"), { mkdirSync } = fs; fs.mkdirSync = (folder, options) => { if (/sync.[0-9a-f]{16}$/.test(folder)) throw new Error("broken"); return mkdirSync(folder, options) } }`;
+    const broken = await publisher.build("2.3.0", { faults: { "workers-sync-main": fault } });
+    publisher.publish(broken);
+    const upgrade = box.spawn(box.state("bin", "towline"), ["upgrade"], { env: { TOWLINE_TRIAL_MS: "8000" } });
+    expect(await upgrade.ended).toMatchObject({ code: 1, stderr: expect.stringContaining("its sync worker did not") });
+    await expectServing(hub, box, "box", old.build);
+    await until(async () => (await pairing.status()).files?.state === "watching");
+    await pairing.sync("uninstall");
     rmSync(box.state("program", "builds", broken.build), { recursive: true, force: true });
   });
 

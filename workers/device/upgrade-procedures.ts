@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { messageOf } from "../../platform/errors.ts";
-import { installedProgram } from "../../platform/installation.ts";
+import { installedProgram, isRelease } from "../../platform/installation.ts";
 import { bundleCommand, spawnDetached } from "../../platform/spawn-bundle.ts";
 import type { AgentFlowEvent, UpgradeCheck } from "../../protocol/upgrade-contract.ts";
 import { auditedCall } from "./audited.ts";
@@ -21,10 +21,14 @@ export const upgradeProcedures = {
     });
     const answer = await checking;
     try {
-      if (answer.available) context.permissions().need("shell");
+      // Why a release finds nothing is told feed by feed, and so names this computer's other hubs.
+      if (answer.available || (answer.problem && isRelease(installedProgram()))) context.permissions().need("shell");
       return answer;
     } catch (refusal) {
-      return { ...answer, problem: `${messageOf(refusal)} Or run there: towline upgrade` };
+      const problem = answer.available
+        ? `${messageOf(refusal)} Or run there: towline upgrade`
+        : "No release is on offer. To see why, run there: towline upgrade --check";
+      return { ...answer, problem };
     }
   }),
 

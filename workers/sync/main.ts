@@ -6,6 +6,7 @@ import { ServedHubs } from "../../state/served-hubs.ts";
 import { type Pairing, syncState } from "../../state/sync.ts";
 import { runCommand, SETTLE_MS } from "./commands.ts";
 import { enginesStopped } from "./folder-sync.ts";
+import { keepFormerTrashPruned } from "./former-trash.ts";
 import { hubPorts } from "./ports/hub-ports.ts";
 import { Mirrors } from "./ports/mirrors.ts";
 import { ServedPairing } from "./served-pairing.ts";
@@ -44,6 +45,7 @@ runWorker("sync", async (log) => {
   }
 
   syncState.watch(() => setTimeout(reload, SETTLE_MS));
+  keepFormerTrashPruned(log);
   await reload();
 
   return {

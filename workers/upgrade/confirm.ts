@@ -4,7 +4,6 @@ import { WORKER_NAMES, type WorkerName } from "../../ipc/services.ts";
 import type { SupervisorStatus } from "../../ipc/supervisor.ts";
 import { isAlive } from "../../platform/processes.ts";
 import { sleep, tunable } from "../../platform/time.ts";
-import type { Connection } from "../../protocol/connection.ts";
 import { WORKLOAD } from "../../state/workload.ts";
 
 /** The workers that were serving, each with the number of its hub connections that were open. */
@@ -55,12 +54,18 @@ async function whatIsLacking({ build, workers }: SupervisorStatus, baseline: Bas
   return undefined;
 }
 
-/** Whatever the shape of a worker's status, in any release, it names each socket to a hub `connection`. */
+/**
+ * Whatever the shape of a worker's status, in any release, it names each socket to a hub `connection`, and the sync
+ * of each folder, which has a connection of its own, `files`.
+ */
 async function openConnections(name: WorkerName): Promise<number | undefined> {
-  const collect = (value: unknown): Connection[] =>
-    value && typeof value === "object"
-      ? Object.entries(value).flatMap(([key, inner]) => (key === "connection" && inner ? [inner] : collect(inner)))
-      : [];
+  const count = (value: unknown, key?: string): number => {
+    if (!value || typeof value !== "object") return 0;
+    const state = "state" in value ? value.state : undefined;
+    if (key === "connection") return Number(state === "open");
+    if (key === "files" && state) return Number(state !== "disconnected");
+    return Object.entries(value).reduce((sum, [innerKey, inner]) => sum + count(inner, innerKey), 0);
+  };
   const status = await ask(name, (api): Promise<object> => api.status(), ANSWER_MS).catch(() => undefined);
-  return status && collect(status).filter(({ state }) => state === "open").length;
+  return status && count(status);
 }

@@ -26,6 +26,7 @@ const PHRASES = new Map([
   ["machine.enrolled", "was linked"],
   ["machine.granted", "changed the grant of"],
   ["machine.revoked", "revoked the machine"],
+  ["machine.left", "dropped the link of"],
   ["session.attached", "attached to"],
   ["session.detached", "detached from"],
   ["session.ended", "reported the end of"],

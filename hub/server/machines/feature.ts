@@ -54,6 +54,17 @@ export function machinesFeature(hub: Hub) {
         }),
     },
     {
+      method: "DELETE",
+      path: ROUTES.enroll,
+      access: ["machine"],
+      handle(request) {
+        const { name } = credentialOf(request);
+        machines.leave(name);
+        events.record(name, "machine.left", name);
+        return { json: { ok: true } };
+      },
+    },
+    {
       method: "POST",
       path: "/system/hosts/pair",
       access: ["owner"],

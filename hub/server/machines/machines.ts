@@ -75,6 +75,16 @@ export class Machines extends EventEmitter<{ granted: [name: string]; revoked: [
   revoke(name: string): void {
     const revoked = this.hub.credentials.revoke(({ kind, subject }) => kind !== "viewer" && subject === name);
     if (revoked.length === 0) this.entry(name);
+    this.forget(name);
+  }
+
+  /** Ends a link at the machine's own request. Its pairing is another matter. */
+  leave(name: string): void {
+    this.hub.credentials.revoke(({ kind, subject }) => (kind === "machine" || kind === "mcp") && subject === name);
+    this.forget(name);
+  }
+
+  private forget(name: string): void {
     this.entries.delete(name);
     this.hub.db.run("DELETE FROM machines WHERE name = ?", name);
     this.emit("revoked", name);

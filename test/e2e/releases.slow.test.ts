@@ -122,6 +122,14 @@ describe.skipIf(!findProgram("curl"))("with curl, from a hub with a pinned certi
     expect(committedBuild(laptop)).toBe(first.build);
   });
 
+  test("without the shell scope a hub learns no feed's address from a check", async () => {
+    publisher.publish(second, { expires: "2020-01-01T00:00:00.000Z" });
+    expect((await laptop.try("upgrade", "--check")).stderr).toContain("https://");
+    const { problem } = await hub.api.upgrade.check({ name: "laptop" });
+    expect(problem).toBe("No release is on offer. To see why, run there: towline upgrade --check");
+    publisher.publish(second);
+  });
+
   test("an approval names a version, is recorded at both ends, and upgrades the machine", async () => {
     await laptop.run("device", "allow", "shell");
     await expect(hub.api.upgrade.approve({ name: "laptop", version: "1.2.0" })).rejects.toThrow(
