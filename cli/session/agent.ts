@@ -25,6 +25,12 @@ export function addAgentCommands(command: Command): void {
     .option("--json", "print the events as JSON; with --follow, one on each line")
     .action(log);
   command
+    .command("transcripts")
+    .description("list the transcripts whose sessions have left the list")
+    .option("--remove <id>", "delete one first, by its whole id")
+    .option(...JSON_OPTION)
+    .action(listTranscripts);
+  command
     .command("cancel <id>")
     .description("end an ACP session's turn")
     .option("--queue", "drop its queued messages too")
@@ -36,6 +42,15 @@ export function addAgentCommands(command: Command): void {
       .option(...JSON_OPTION)
       .action((id: string, to: string | undefined, options: { json?: boolean }) => choose(setting, id, to, options));
   }
+}
+
+async function listTranscripts(options: { remove?: string; json?: boolean }): Promise<void> {
+  const kept = await withHub(async ({ api }) => {
+    if (options.remove !== undefined) await api.agent.removeTranscript({ id: options.remove });
+    return api.agent.listTranscripts();
+  });
+  const rows = kept.map(({ id, at, events, prompt }) => [id, new Date(at).toISOString(), String(events), prompt]);
+  report(options, kept, () => table([["ID", "STARTED", "EVENTS", "FIRST MESSAGE"], ...rows]));
 }
 
 async function cancel(id: string, { queue }: { queue?: boolean }): Promise<void> {

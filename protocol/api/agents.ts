@@ -59,6 +59,9 @@ const pageSchema = z.object({
 });
 export type Page = z.infer<typeof pageSchema>;
 
+const keptTranscriptSchema = z.object({ id: sessionIdSchema, at: z.number(), events: z.number(), prompt: z.string() });
+export type KeptTranscript = z.infer<typeof keptTranscriptSchema>;
+
 /** An approval's id, or a start of it that is unique. */
 const chosenApproval = z.object({ id: z.string().trim().min(1).max(100) });
 const answering = chosenApproval.extend({
@@ -74,6 +77,9 @@ export const agentFamilies = {
     getConversation: forViewer.input(pageQuery).output(pageSchema),
     /** The events after a `seq` and then live, until the session ends. */
     subscribe: forViewer.input(chosen.extend({ after: seq.default(0) })).output(eventIterator(transcriptEventSchema)),
+    /** The transcripts whose sessions have left the list, newest first. `prompt` is the start of the first message. */
+    listTranscripts: forViewer.output(z.array(keptTranscriptSchema)),
+    removeTranscript: forOwner.input(z.object({ id: sessionIdSchema })),
     /** An attachment's bytes in base64, from the machine. */
     attachment: forViewer.input(chosen.extend({ file: z.string().max(300) })).output(z.string()),
     /** Ends the turn. The next queued message then has its own. */

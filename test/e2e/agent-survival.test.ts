@@ -103,3 +103,12 @@ test("after a power cut an agent has its conversation, mode and queue, and what 
   await forgetful.send("go on");
   expect(textIn(await forgetful.turn("queued"))).toBe("plan large: ");
 });
+
+test("a transcript outlives its machine's place in the hub, until it is deleted", async () => {
+  const agent = await TestAgent.start(hub);
+  await agent.ask("remember me");
+  await hub.api.machine.revoke({ name: "laptop" });
+  expect(await hub.computer.run("session", "log", agent.id)).toContain("You said: remember me");
+  expect((await hub.api.agent.listTranscripts())[0]).toMatchObject({ id: agent.id, events: 4, prompt: "remember me" });
+  expect(await hub.computer.run("session", "transcripts", "--remove", agent.id)).not.toContain(agent.id);
+});

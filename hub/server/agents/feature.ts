@@ -43,10 +43,11 @@ export function agentsFeature(
     collector.follow(host);
     notifier.takeStates(directory.list().filter(({ machine }) => machine === host.machine));
   });
-  hosts.on("removed", (id) => {
+  const remove = (id: string): void => {
     transcripts.remove(id);
     approvals.remove(id);
-  });
+  };
+  hosts.on("removed", remove);
 
   /** A transcript outlives its place in the list, and is then known by its whole id. */
   function transcriptOf(credential: Credential, wanted: string): string {
@@ -118,6 +119,13 @@ export function agentsFeature(
       subscribe: agent.subscribe.handler(({ input, context: { credential }, signal }) =>
         follow(transcriptOf(credential, input.id), input.after, credential, signal),
       ),
+      listTranscripts: agent.listTranscripts.handler(() => transcripts.list().filter(({ id }) => !directory.get(id))),
+      removeTranscript: agent.removeTranscript.handler(({ input: { id }, context }) => {
+        if (directory.get(id)) throw new Error(`That session is still listed. Remove it with: towline session remove ${id}`);
+        if (transcripts.newest(id) === 0) throw new Error("There is no such transcript. List them with: towline session transcripts");
+        remove(id);
+        hub.events.record(context.credential.name, "transcript.removed", id);
+      }),
       attachment: agent.attachment.handler(({ input, context }) => {
         const { id, machine } = choose(context.credential, input.id);
         return ask(machine, (host) => host.attachment({ id, file: input.file }));

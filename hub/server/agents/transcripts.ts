@@ -1,10 +1,11 @@
 import { EventEmitter, once } from "node:events";
-import type { Page, PageQuery } from "../../../protocol/api/agents.ts";
+import type { KeptTranscript, Page, PageQuery } from "../../../protocol/api/agents.ts";
 import type { JournalPlace } from "../../../protocol/session-host-contract.ts";
 import type { JournalEvent, TranscriptEvent } from "../../../protocol/transcript.ts";
 import type { Database } from "../database.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
+const OPENING_EVENTS = 10;
 
 /** How much of one machine's journal of a session the hub has. */
 export interface Progress extends JournalPlace {
@@ -66,6 +67,16 @@ export class Transcripts {
     const events = this.read(session, query);
     const newest = this.newest(session);
     return { events, newest, cursor: events.at(-1)?.seq ?? after ?? 0, ended: hasEnded() };
+  }
+
+  list(): KeptTranscript[] {
+    const sessions = this.db.all<{ id: string }>("SELECT DISTINCT session AS id FROM transcript_sources");
+    const kept = sessions.map(({ id }) => {
+      const opening = this.read(id, { after: 0, limit: OPENING_EVENTS, wait: 0 });
+      const prompt = opening.find((event) => event.type === "prompt")?.text.slice(0, 100) ?? "";
+      return { id, at: opening[0]?.at ?? 0, events: this.newest(id), prompt };
+    });
+    return kept.sort((a, b) => b.at - a.at);
   }
 
   remove(session: string): void {
