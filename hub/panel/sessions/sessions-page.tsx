@@ -1,11 +1,12 @@
 import type { Session, SessionState } from "../../../protocol/api/sessions.ts";
-import { api, useIsOwner } from "../data/connection.ts";
+import { useIsOwner } from "../data/connection.ts";
 import { useLive } from "../data/live.ts";
 import { machines, sessions } from "../data/queries.ts";
 import { AddMachineButton } from "../machines/add-machine.tsx";
 import { Button } from "../ui/button.tsx";
 import { Answer, Page, Section } from "../ui/page.tsx";
 import { Empty } from "../ui/parts.tsx";
+import { removeSessions } from "./remove-sessions.ts";
 import { SessionList } from "./session-list.tsx";
 import { StartSessionButton } from "./start-session.tsx";
 
@@ -32,7 +33,6 @@ export function SessionsPage() {
     inState(state).length ? `${inState(state).length} ${words}` : [],
   );
   const isOwner = useIsOwner();
-  const clear = (): Promise<unknown> => Promise.all(inState("ended").map(({ id }) => api().session.remove({ id })));
   return (
     <Page
       title="Sessions"
@@ -49,7 +49,7 @@ export function SessionsPage() {
               actions={
                 isOwner &&
                 states.includes("ended") && (
-                  <Button look="quiet" onClick={clear}>
+                  <Button look="quiet" onClick={() => removeSessions(inState("ended"))}>
                     Clear
                   </Button>
                 )

@@ -121,8 +121,10 @@ export function agentsFeature(
       ),
       listTranscripts: agent.listTranscripts.handler(() => transcripts.list().filter(({ id }) => !directory.get(id))),
       removeTranscript: agent.removeTranscript.handler(({ input: { id }, context }) => {
-        if (directory.get(id)) throw new Error(`That session is still listed. Remove it with: towline session remove ${id}`);
-        if (transcripts.newest(id) === 0) throw new Error("There is no such transcript. List them with: towline session transcripts");
+        if (directory.get(id))
+          throw new Error(`That session is still listed. Remove it with: towline session remove ${id}`);
+        if (transcripts.newest(id) === 0)
+          throw new Error("There is no such transcript. List them with: towline session transcripts");
         remove(id);
         hub.events.record(context.credential.name, "transcript.removed", id);
       }),
