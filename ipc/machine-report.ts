@@ -33,6 +33,11 @@ export function machineReport(pairings: PairingStatus[], agent: Agent): MachineR
   };
 }
 
+/** The earlier version of the protocol knows no ignored port, and refuses a whole report that has one. */
+export function forEarlierSandbox(report: MachineReport): MachineReport {
+  return { ...report, ports: report.ports.filter(({ state }) => state !== "ignored") };
+}
+
 function pairingReport({ ports: _, ...status }: PairingStatus): PairingReport {
   const { localDir, switches, files } = status;
   const mirroring = switches.mirrorOff ? "off" : "on";

@@ -1,6 +1,8 @@
 // `intentic-sync`, as older intentic sandboxes call it: the sync verbs without their prefix, and a status that is the
 // sync report alone.
+import { forEarlierSandbox } from "../../ipc/machine-report.ts";
 import { loadBundle } from "../../platform/build.ts";
+import type { MachineReport } from "../../protocol/sync-report.ts";
 import { printJson } from "../output.ts";
 import { gather, SECTIONS } from "../status/gather.ts";
 
@@ -8,7 +10,7 @@ const AGENT_VERBS = ["status", "version", "--version", "upgrade"];
 
 async function printReport(): Promise<void> {
   const { agent, statuses } = await gather();
-  printJson(SECTIONS.sync.json(statuses.sync, agent));
+  printJson(forEarlierSandbox(SECTIONS.sync.json(statuses.sync, agent) as MachineReport));
 }
 
 const words = process.argv.slice(2);

@@ -163,7 +163,7 @@ export class GuardedFolder implements SyncedFiles {
   /** A file keeps its bits, and whoever may read an executable may run it. */
   private setMode(file: string, { executable }: Item, old = this.place.allowedMode): void {
     const plain = old & 0o666;
-    const runnable = old === this.place.allowedMode || !(old & 0o100) ? (plain & 0o444) >> 2 : old & 0o111;
+    const runnable = old & 0o100 ? old & 0o111 : (plain & 0o444) >> 2;
     withFile(file, (fd, { mode }) => {
       if ((mode & 0o666) === PRIVATE_FILE) fchmodSync(fd, executable ? plain | runnable : plain);
     });

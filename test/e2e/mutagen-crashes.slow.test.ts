@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { manyFiles, writeFiles } from "../harness/folders.ts";
@@ -25,13 +25,20 @@ describe.skipIf(!hasMutagen)("the Mutagen engine under failure (needs mutagen)",
       await pairing.sync("pause");
       writeFiles(hub.workspace, { ...manyFiles(300, `${name}-down`), [name]: large });
       writeFiles(pairing.dir, manyFiles(300, `${name}-up`));
-      // At this delay SSH's window lets the file take seconds.
-      relay.delayMs = 150;
-      await pairing.sync("resume");
-      await until(async () => (await pairing.status()).files.progress?.bytes > 0, "the transfer to begin");
+      // At this delay SSH's window lets the file take a second.
+      relay.delayMs = 40;
+      const resumed = laptop.try("sync", "resume");
+      await until(
+        () => filesIn(laptop.state("sync")).some((file) => file.includes("mutagen/staging/")),
+        "the transfer to begin",
+      );
+      relay.blackHole();
+      relay.delayMs = 0;
+      await resumed;
+      expect(existsSync(path.join(pairing.dir, name))).toBe(false);
       const pid = victim();
       signal(pid, "SIGKILL");
-      relay.delayMs = 0;
+      relay.resume();
       await until(
         async () => victim() !== pid && (await laptop.try("sync", "flush")).code === 0,
         "the sync to complete",

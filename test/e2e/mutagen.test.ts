@@ -130,6 +130,9 @@ describe.skipIf(!hasMutagen)("the Mutagen engine with a hub (needs mutagen)", ()
     writeFiles(there, { ".towlineignore": "*.log\n{x}\n[\n", "b.log": "", "{x}": "" });
     await flush();
     expect(["a.log", "b.log", "{x}"].filter((file) => existsSync(path.join(here, file)))).toEqual(["a.log"]);
+    await whilePaused(() => writeFiles(there, { ".towlineignore": "# The same.\n*.log\n{x}\n[\n", beside: "it" }));
+    await flush();
+    expect(text(here, "beside")).toBe("it");
   });
 
   test("a rename of most files passes, and a deletion of most is held", async () => {
@@ -152,12 +155,17 @@ describe.skipIf(!hasMutagen)("the Mutagen engine with a hub (needs mutagen)", ()
     const before = filesIn(here);
     renameSync(there, `${there}.old`);
     mkdirSync(there);
-    writeFiles(there, { "up.txt": "the image's", "node_modules/x": "" });
+    writeFiles(there, { ".intentic/notes": "fresh", "up.txt": "the image's", "node_modules/x": "" });
     await until(async () => (await whyNot()).includes("is held"));
     expect((await pairing.status()).files.holds).toMatchObject([{ side: "local", reason: "replaced" }]);
+    expect(text(here, ".intentic/notes")).toBe("kept");
     await pairing.sync("refill");
     expect(await whyNot()).toContain("up.txt is in conflict");
     expect([filesIn(here), text(here, "up.txt"), text(there, "src/0")]).toEqual([before, "up", "mine 0"]);
-    expect([daemonsOf(laptop).length, sessionsOf(laptop).length]).toEqual([1, 1]);
+    expect([text(here, ".intentic/notes"), daemonsOf(laptop).length, sessionsOf(laptop).length]).toEqual([
+      "fresh",
+      1,
+      2,
+    ]);
   });
 });

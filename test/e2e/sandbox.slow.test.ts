@@ -62,7 +62,8 @@ describe.skipIf(!hasMutagen || !hasSshd)("an intentic sandbox (needs mutagen and
       for (const tunnel of sandbox.tunnels.clients) tunnel.terminate();
     }
     await until(async () => (await flush()).code === 0);
-    expect(sandbox.computer.processes().some(({ command }) => command.startsWith("node -"))).toBe(true);
+    const watchers = () => sandbox.computer.processes().filter(({ command }) => command.startsWith("node -e"));
+    expect(await until(() => watchers().length === 1)).toBe(true);
   });
 
   test("a conflict is reported in both versions' shapes, and its loser is kept in the sandbox", async () => {
@@ -155,6 +156,12 @@ describe.skipIf(!hasMutagen || !hasSshd)("an intentic sandbox (needs mutagen and
 
     await runCommand(`intentic-machine sync mirror ignore --sandbox ${id} --port ${port}`);
     await until(() => lastReport().ports[0]?.state === "ignored");
+    sandbox.version = "earlier";
+    await runCommand("intentic-sync pause");
+    await until(() => REPORT_SHAPES.earlier.parse(sandbox.reports.at(-1)).pairings[0].paused);
+    expect(REPORT_SHAPES.earlier.parse(JSON.parse(await runCommand("intentic-sync status --json"))).ports).toEqual([]);
+    sandbox.version = "later";
+    await runCommand("intentic-sync resume");
     await runCommand(`intentic-machine sync mirror unignore --sandbox ${id} --port ${port}`);
     await runCommand("intentic-machine sync mirror off");
     await until(() => lastReport().pairings[0]?.mirroring === "off");

@@ -82,10 +82,10 @@ export async function mockSandbox(world: World) {
   const state = {
     ports: [] as unknown[],
     reports: [] as unknown[],
-    requests: [] as string[],
     /** The machine that syncs the files. */
     holder: undefined as string | undefined,
     isRevoked: false,
+    version: "later" as keyof typeof REPORT_SHAPES,
     /** The status with which `/ports` fails, if it is to. */
     portsFail: 0,
   };
@@ -93,7 +93,6 @@ export async function mockSandbox(world: World) {
     const body = String(Buffer.concat(await request.toArray()));
     const route = `${request.method} ${request.url}`;
     const reply = (status: number, json: unknown) => void response.writeHead(status).end(JSON.stringify(json));
-    state.requests.push(route);
     if (route === "GET /health") return reply(200, { ok: true, sandboxId: id });
     if (route === "POST /system/authorized-key") {
       const mode = request.headers["x-intentic-pair"];
@@ -108,6 +107,8 @@ export async function mockSandbox(world: World) {
     }
     if (state.isRevoked || request.headers["x-intentic-sync"] !== token) return reply(401, { error: "unauthorized" });
     if (route === "GET /ports") return reply(state.portsFail || 200, { ports: state.ports });
+    if (route === "POST /system/sync/report" && !REPORT_SHAPES[state.version].safeParse(JSON.parse(body)).success)
+      return reply(400, { error: "malformed report" });
     if (route === "POST /system/sync/report") state.reports.push(JSON.parse(body));
     else if (route === "DELETE /system/authorized-key") state.isRevoked = true;
     else return reply(404, { error: "not found" });

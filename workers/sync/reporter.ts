@@ -1,7 +1,7 @@
-import { machineReport } from "../../ipc/machine-report.ts";
+import { forEarlierSandbox, machineReport } from "../../ipc/machine-report.ts";
 import type { PairingStatus } from "../../ipc/sync.ts";
 import type { Route } from "../../link/hub-url.ts";
-import { requestJson } from "../../link/request.ts";
+import { type Answer, requestJson } from "../../link/request.ts";
 import { buildName } from "../../platform/build.ts";
 import { coalesce } from "../../platform/coalesce.ts";
 import { messageOf } from "../../platform/errors.ts";
@@ -51,13 +51,17 @@ export class Reporter {
     this.soon = undefined;
     const route = this.options.route();
     if (!route) return;
-    try {
-      const { status } = await requestJson(route, PAIRING_ROUTES.report, {
+    const send = (json: MachineReport): Promise<Answer> =>
+      requestJson(route, PAIRING_ROUTES.report, {
         method: "POST",
         headers: { [SYNC_HEADER]: this.options.pairing.token },
-        json: reportForHub(this.options.status()),
+        json,
         signal: this.stopped.signal,
       });
+    try {
+      const report = reportForHub(this.options.status());
+      const { status } = await send(report);
+      if (status === 400 && !this.options.pairing.towline) await send(forEarlierSandbox(report));
       // A sandbox that has no such route will not grow one.
       if (status === 404 && !this.options.pairing.towline) this.stop();
     } catch (error) {

@@ -18,7 +18,7 @@ export interface EndpointsOptions {
   session: SessionName;
   folders: { local: GuardedFolder; remote: RemoteFolder };
   agent: { executable: string; dataFolder: string };
-  safeguards: Safeguards;
+  safeguards: Record<SessionName, Safeguards>;
   ignores: string[];
   /** The sides on which a watcher of ours sees every change. */
   watched: Record<Side, boolean>;
@@ -31,6 +31,9 @@ export class Endpoints {
   readonly events = new EventEmitter().setMaxListeners(0);
   /** The sides that may have changed since their last scan began. */
   readonly touched = new Set<Side>();
+  /** Whether the last cycle let a new ignore file go ahead of the other changes. */
+  isBehind = false;
+  private rulesVersion?: string;
   private readonly resting: Record<Side, boolean> = { local: false, remote: false };
   private readonly base: string;
 
@@ -64,7 +67,7 @@ export class Endpoints {
   }
 
   private gate(side: Side): Gate {
-    const { safeguards, watched } = this.options;
+    const { session, safeguards, watched } = this.options;
     let isJudged = false;
     return {
       open: (opening) => withSettings(opening, this.settings(side)),
@@ -75,8 +78,9 @@ export class Endpoints {
       isUnchanged: () => !this.touched.delete(side) && watched[side] && !this.base,
       resting: (isResting) => {
         this.resting[side] = isResting;
+        if (!isResting && side === "local") this.isBehind = false;
         if (!isResting) return;
-        if (!isJudged) safeguards.withhold(side, [], 0);
+        if (!isJudged) safeguards[session].withhold(side, [], 0);
         isJudged = false;
         if (this.isResting) this.events.emit("rest");
       },
@@ -99,19 +103,24 @@ export class Endpoints {
   }
 
   private async judge(side: Side, changes: Change[]): Promise<Verdict> {
-    const { folders, safeguards, countFiles } = this.options;
+    const { session, folders, safeguards, countFiles } = this.options;
     const source = otherSide(side);
+    const destructive = changes.filter((change) => change.old.length > 0);
     // The other folder may have been replaced under a standing connection.
-    if (changes.some((change) => change.old.length > 0))
-      safeguards.noteIdentity(source, await folders[source].identity());
-    const waiting = safeguards.withhold(side, changes, changes.some(deletes) ? await countFiles(side) : 0);
+    if (destructive.length > 0) safeguards.files.noteIdentity(source, await folders[source].identity());
+    const waiting =
+      session === "backup" && safeguards.files.isReplaced
+        ? destructive
+        : safeguards[session].withhold(side, changes, changes.some(deletes) ? await countFiles(side) : 0);
     const withheld: Verdict["withheld"] = new Map(waiting.map((change) => [change, undefined]));
     if (side === "remote") return { withheld };
-    // What a new ignore file names must not arrive along with it.
-    const isRules = (change: Change): boolean =>
-      change.path === IGNORE_FILE && change.new.length > 0 && !withheld.has(change);
-    if (!this.base && changes.some(isRules))
-      for (const change of changes) if (!isRules(change)) withheld.set(change, undefined);
+    // What a new ignore file names must not arrive along with it. One that cannot be written delays the rest just once.
+    const rules = changes.find((change) => change.path === IGNORE_FILE && change.new.length > 0);
+    const version = session === "files" && rules && !withheld.has(rules) ? rules.new[0]?.content : undefined;
+    if (version !== undefined && version !== this.rulesVersion) {
+      [this.rulesVersion, this.isBehind] = [version, true];
+      for (const change of changes) if (change !== rules) withheld.set(change, undefined);
+    }
     return folders.local.prepare(this.base, changes, withheld);
   }
 }

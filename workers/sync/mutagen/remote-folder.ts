@@ -25,6 +25,9 @@ import { commandOutput, type RemoteCommand, sandboxPath, startCommand } from "..
 const SYNCHRONIZER = "synchronizer --log-level=error";
 const AGENT_AT_HOME = `~/${MUTAGEN_AGENT}`;
 const MAX_LINE_LENGTH = 64;
+/** Runs a script that is never written to the sandbox's disk, until the channel closes. */
+const RUN_FIRST_LINE = `require("readline").createInterface({ input: process.stdin })
+  .once("line", (line) => eval(Buffer.from(line, "base64").toString())).on("close", () => process.exit())`;
 
 export interface RemoteFolder extends SyncedFiles {
   root: string;
@@ -46,7 +49,11 @@ export function hubFolder(client: Client): RemoteFolder {
     version: (file) => ask({ verb: "version", path: file }, folderAnswers.version),
     discard: async (file) => void (await ask({ verb: "discard", path: file }, folderAnswers.done)),
     clear: async (file) => void (await ask({ verb: "clear", path: file }, folderAnswers.done)),
-    watch: (rules, events) => follow(client, FOLDER_COMMAND, JSON.stringify({ verb: "watch", ...rules }), events),
+    watch: (rules, events) =>
+      startCommand(client, FOLDER_COMMAND).then((command) => {
+        command.channel.end(JSON.stringify({ verb: "watch", ...rules }));
+        return follow(command, events);
+      }),
   };
 }
 
@@ -86,9 +93,12 @@ export function sandboxFolder(client: Client): RemoteFolder {
     discard: async (file) => void (await run(toTrash, file)),
     clear: async (file) =>
       void (await run(`found=$(find "$file" ${precious}) && [ -z "$found" ] && { ${toTrash}; }`, file)),
-    watch(rules, events) {
+    async watch(rules, events) {
       const watcher = readFileSync(bundlePath("workers/sync/mutagen/sandbox-watcher/main"), "utf8");
-      return follow(client, "exec node -", `const WATCH_JOB = ${JSON.stringify({ root, rules })};\n${watcher}`, events);
+      const command = await startCommand(client, `exec node -e ${shellWord(RUN_FIRST_LINE)}`);
+      const script = Buffer.from(`const WATCH_JOB = ${JSON.stringify({ root, rules })};\n${watcher}`);
+      command.channel.write(`${script.toString("base64")}\n`);
+      return follow(command, events);
     },
   };
 }
@@ -111,15 +121,13 @@ async function installAgent(client: Client, program: MutagenProgram): Promise<vo
 }
 
 /** A watch that cannot start, as in a sandbox without Node, is an incomplete one. */
-async function follow(client: Client, command: string, input: string, events: WatchEvents): Promise<Watch> {
-  const { channel, failure } = await startCommand(client, command);
-  channel.end(input);
+async function follow({ channel, failure }: RemoteCommand, events: WatchEvents): Promise<Watch> {
   let [isStarted, isClosed, partial] = [false, false, ""];
   const isComplete = await new Promise<boolean>((resolve) => {
     const fail = (): void => (isStarted && !isClosed ? events.failed() : resolve(false));
     void failure.then(fail);
     channel.on("data", (chunk: Buffer) => {
-      const lines = (partial + chunk).split("\n").map((line) => line.trimStart());
+      const lines = (partial + chunk).split("\n");
       partial = lines.pop()?.slice(0, MAX_LINE_LENGTH) ?? "";
       if (lines.includes(WATCH_LINES.incomplete)) return fail();
       if (isStarted && lines.length > 0) events.changed();

@@ -92,6 +92,9 @@ export class Run {
 
   async flush(session: SessionName): Promise<void> {
     if (!this.endpoints[session] || this.isHalted || this.ended.aborted) return;
+    const isUp = (): boolean =>
+      this.ended.aborted || (this.sessions[session]?.phase ?? "disconnected") !== "disconnected";
+    if (session === "backup") await pollFor(isUp, HALT_MS);
     await this.daemon.flush(session).then(
       () => this.rest(session),
       // A session that has lost an end has halted, or this run is about to end.
@@ -143,7 +146,7 @@ export class Run {
     const { folders, safeguards } = this.options;
     const countFiles = async (side: Side): Promise<number> =>
       (await this.list())[session]?.[session === "backup" ? "remote" : side].files ?? 0;
-    const endpoints = new Endpoints({ ...parts, session, folders, safeguards: safeguards[session], countFiles });
+    const endpoints = new Endpoints({ ...parts, session, folders, safeguards, countFiles });
     this.endpoints[session] = endpoints;
     endpoints.events.on("rest", () => void this.review());
     for (const side of SIDES) {
@@ -186,15 +189,17 @@ export class Run {
     return this.sessions;
   }
 
-  /** Mutagen closes its ends when it halts for an emptied folder. That state stays until something changes. */
+  /** Mutagen closes its ends when it halts for an emptied folder. It is tried again after a change, or a minute. */
   private async lost(error: unknown): Promise<void> {
     if (!this.isStarted && error) return this.end(error);
     const isDown = async (): Promise<boolean> =>
       ["emptied", "rootless", "disconnected"].includes((await this.list()).files?.phase ?? "");
-    await pollFor(isDown, HALT_MS).catch(() => {});
+    // A daemon that does not answer has died, and its exit says how.
+    await pollFor(isDown, HALT_MS).catch(() => sleep(HALT_MS, this.ended));
     const { phase, lastError } = this.sessions.files ?? {};
     if (phase !== "emptied") return this.end(error ?? new Error(lastError || "Mutagen lost one of its folders"));
     [this.isHalted, this.isUnsettled] = [true, false];
+    this.every(DESCRIBE_MS, async () => this.end());
     for (const endpoints of Object.values(this.endpoints)) endpoints.events.emit("rest");
   }
 
@@ -221,7 +226,8 @@ export class Run {
       await this.list();
       if (safeguards.files.wantsFreshStart) safeguards.files.requestFreshStart();
       if (safeguards.files.wantsFreshStart || this.ignoresChanged()) return this.end();
-      this.isUnsettled = (await afterCycle(this)) || safeguards.files.isWaiting;
+      this.isUnsettled =
+        (await afterCycle(this)) || safeguards.files.isWaiting || Boolean(this.endpoints.files?.isBehind);
       if (this.isUnsettled) setTimeout(() => this.changed(...SIDES), QUIET_MS).unref();
       if (safeguards.backup.isWaiting) setTimeout(() => this.flush("backup"), QUIET_MS).unref();
     } catch (error) {

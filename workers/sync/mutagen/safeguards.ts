@@ -95,9 +95,13 @@ export class Safeguards {
     return Object.values(this.sides).some(({ guard }) => guard.waiting.length > 0 && !guard.hold);
   }
 
+  get isReplaced(): boolean {
+    return Boolean(this.facts.replaced);
+  }
+
   /** Once a replaced folder would delete nothing, it starts afresh: where the two differ they are in conflict. */
   get wantsFreshStart(): boolean {
-    return Boolean(this.facts.replaced) && !this.isWaiting && this.holds.length === 0;
+    return this.isReplaced && !this.isWaiting && this.holds.length === 0;
   }
 
   noteIdentity(side: Side, identity: string): void {
