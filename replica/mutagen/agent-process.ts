@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { noteGroup } from "../../platform/process-group.ts";
 import type { Ends } from "./relay.ts";
 
-/** Go collects garbage this much less often than by default, which a scan of a large tree spends half its time on. */
+/** Each scan builds the whole tree anew, so Go is told to collect garbage half as often as by default. */
 export const GO_SETTINGS = { GOGC: "200" };
 
 export interface AgentProcess {

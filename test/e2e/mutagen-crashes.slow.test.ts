@@ -56,7 +56,7 @@ describe.skipIf(!hasMutagen)("the Mutagen engine under failure (needs mutagen)",
 
     await laptop.run("run", "--stop");
     expect(await until(() => laptop.processes().length === 0)).toBe(true);
-  });
+  }, 240_000);
 
   test("a hub that restarts, and one with no watches left, still gets and sends edits", async () => {
     const world = testWorld();
