@@ -1,8 +1,9 @@
+import { messageOf } from "../platform/errors.ts";
 import type { HubAccess } from "../protocol/enrolment.ts";
 import { deviceState } from "../state/device.ts";
 import { chooseEntries } from "../state/hub-entries.ts";
 import { syncState } from "../state/sync.ts";
-import { applyState } from "./agent.ts";
+import { applyState, stopWorkers } from "./agent.ts";
 import { parse, SANDBOX_OPTION, verb } from "./command.ts";
 import { print } from "./output.ts";
 
@@ -19,9 +20,18 @@ export function switchAccess(name: "disable" | "enable", description: string, ar
         for (const entry of entries)
           if (ids.includes(entry.sandboxId)) entry.disabled = name === "disable" || undefined;
       };
-      // A damaged file reads as empty and is left alone: it grants nothing, and must not stand in the other's way.
-      if (links.length > 0) await deviceState.update((state) => flip(state.links));
-      if (pairings.length > 0) await syncState.update((state) => flip(state.pairings));
+      try {
+        // A damaged file reads as empty and is left alone: it grants nothing, and must not stand in the other's way.
+        if (links.length > 0) await deviceState.update((state) => flip(state.links));
+        if (pairings.length > 0) await syncState.update((state) => flip(state.pairings));
+      } catch (error) {
+        if (name === "enable") throw error;
+        // A hub that has filled the disk must still be cut off.
+        await stopWorkers();
+        throw new Error(
+          `The switch could not be saved (${messageOf(error)}), so the agent was stopped instead, until the next login or "towline run". Free space or mend that folder, then run: towline disable`,
+        );
+      }
       await applyState("device", "sync", "sessions");
       if (ids.length === 0) print("No hub has access to this computer.");
       else if (name === "enable") print(`Enabled: ${ids.join(", ")}.`);

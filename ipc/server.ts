@@ -41,7 +41,11 @@ export async function claimSocket(name: string, onConnection: (socket: Socket) =
   if (!claimed) return undefined;
   const release = (): void => {
     if (!server.listening) return;
-    rmSync(pidfilePath(name), { force: true });
+    try {
+      rmSync(pidfilePath(name), { force: true });
+    } catch {
+      // A pidfile with no listener is not believed, and a throw here would keep the process from exiting.
+    }
     server.close();
     // On Windows a name is taken for as long as any connection to it is open.
     for (const socket of connections) setTimeout(() => socket.destroySoon(), LAST_ANSWERS_MS).unref();

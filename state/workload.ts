@@ -22,7 +22,7 @@ function mayRunSessions(link: Entry): boolean {
 function hasEntries(file: string, list: string, counts: (entry: Entry) => boolean = () => true): boolean {
   try {
     if (!statSync(statePath(file), { throwIfNoEntry: false })) return false;
-    const state = JSON.parse(readFileSync(statePath(file), "utf8"));
+    const state = JSON.parse(new TextDecoder().decode(readFileSync(statePath(file))));
     return state.format !== 1 || state[list].some(counts);
   } catch (error) {
     return codeOf(error) !== "ENOENT";

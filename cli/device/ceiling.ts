@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { absolutePath } from "../../platform/paths.ts";
 import { shellWord } from "../../platform/text.ts";
 import { type Grant, parseScopes, SCOPE_MEANINGS, SCOPES } from "../../protocol/scopes.ts";
@@ -9,8 +9,10 @@ import { canAsk, question } from "../prompt.ts";
 export function parseRoots(typed: string[]): string[] {
   const roots = typed.map((root) => {
     const folder = absolutePath(root);
-    if (root !== "" && statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return folder;
-    throw new Error(`--root ${shellWord(root)} is not a folder. Check the path, or make the folder first.`);
+    if (root !== "" && existsSync(folder) && statSync(folder).isDirectory()) return folder;
+    throw new Error(
+      `--root ${shellWord(root)} is not a folder that you can reach. Check the path, or make the folder first.`,
+    );
   });
   return [...new Set(roots)];
 }

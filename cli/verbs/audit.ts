@@ -1,4 +1,5 @@
 import { type AuditEntry, readAudit } from "../../state/audit.ts";
+import { deviceState } from "../../state/device.ts";
 import { JSON_OPTION, parse, SANDBOX_OPTION, verb, wholeNumber } from "../command.ts";
 import { report, table } from "../output.ts";
 
@@ -9,10 +10,10 @@ export default function audit(args: string[]): Promise<void> {
     .option(...SANDBOX_OPTION)
     .option(...JSON_OPTION)
     .action((options: { lines: number; failed?: boolean; sandbox?: string; json?: boolean }) => {
-      const entries = readAudit(
-        options.lines,
-        ({ ok, link }) => !(options.failed && ok) && link.includes(options.sandbox ?? ""),
-      );
+      // The log outlives a link, so an id need not be that of a present one.
+      const byUrl = deviceState.read().state.links.find(({ url }) => url === options.sandbox?.replace(/\/+$/, ""));
+      const id = byUrl?.sandboxId ?? options.sandbox ?? "";
+      const entries = readAudit(options.lines, ({ ok, link }) => !(options.failed && ok) && link.includes(id));
       report(options, entries, () => (entries.length > 0 ? table(entries.map(row)) : ["No calls are on record."]));
     });
   return parse(command, args);

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, realpathSync } from "node:fs";
 import path from "node:path";
 import { serve } from "../../ipc/server.ts";
+import { codeOf, messageOf } from "../../platform/errors.ts";
 import { startLog } from "../../platform/log.ts";
 import { absolutePath, stateFolder, statePath } from "../../platform/paths.ts";
 import { localHubLogin } from "../../state/hub-login.ts";
@@ -85,8 +86,14 @@ async function start(given: HubOptions): Promise<RunningHub> {
 }
 
 function prepareWorkspace(workspace: string): string {
-  mkdirSync(absolutePath(workspace), { recursive: true });
-  return realpathSync(absolutePath(workspace));
+  const folder = absolutePath(workspace);
+  try {
+    mkdirSync(folder, { recursive: true });
+  } catch (error) {
+    const why = codeOf(error) === "EEXIST" ? "it is a file" : messageOf(error);
+    throw new Error(`${folder} cannot be the workspace (${why}). Choose another folder with --workspace.`);
+  }
+  return realpathSync(folder);
 }
 
 /** The owner's first token is made at the first start, and kept where only this user's CLI can read it. */

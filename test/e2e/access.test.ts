@@ -1,8 +1,11 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { beforeAll, describe, expect, test, vi } from "vitest";
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { wrap } from "comlink";
+import { beforeAll, describe, expect, test } from "vitest";
 import { WebSocketServer } from "ws";
-import { ask } from "../../ipc/client.ts";
+import type { DeviceWorker } from "../../ipc/device.ts";
+import { socketEndpoint } from "../../ipc/endpoint.ts";
 import { isAlive } from "../../platform/processes.ts";
 import { type Computer, sharedWorld, type TestHub, testWorld, until } from "../harness/index.ts";
 import { mockServer } from "../harness/mock-server.ts";
@@ -13,20 +16,58 @@ describe("a linked machine", () => {
   let laptop: Computer;
   let mcp: Awaited<ReturnType<TestHub["mcp"]>>;
 
+  const startInBackground = async () =>
+    Number(/\d+$/.exec((await mcp.call("run_command", { command: "sleep 600 & echo $!" })).text)[0]);
+
   beforeAll(async () => {
     hub = await world.hub({ computer: world.computer({ env: { TOWLINE_PUSH_MS: "1000" } }) });
-    laptop = world.computer();
+    laptop = world.computer({ unprivileged: true });
     await hub.link(laptop, { roots: [laptop.folder("work", { secret: "1234" })] });
     mcp = await hub.mcp();
   });
 
-  test("without `read`, an edit tells nothing of a file", async () => {
+  test("without `read`, an edit tells nothing of a file; losing `shell` ends what was left in the background", async () => {
+    const server = await startInBackground();
     await laptop.run("device", "deny", "read");
     for (const text of ["12", "99"])
       expect((await mcp.call("edit_file", { path: "secret", oldText: text, newText: text })).text).toMatch(
         /^Refused: "read"/,
       );
+    expect(isAlive(server)).toBe(true);
+    await laptop.run("device", "deny", "shell");
+    await until(() => !isAlive(server));
     await laptop.run("device", "allow", "read", "shell");
+  });
+
+  test("disable ends what was left in the background", async () => {
+    const server = await startInBackground();
+    await laptop.run("disable");
+    await expect.poll(() => isAlive(server)).toBe(false);
+    await laptop.run("enable");
+    await until(() => hub.isOnline());
+  });
+
+  test("audit takes a hub's URL, and a state file saved with a byte order mark starts no other worker", async () => {
+    expect(await laptop.json("audit", "--sandbox", `${hub.url}/`)).not.toEqual([]);
+    writeFileSync(laptop.state("device.json"), `\ufeff${readFileSync(laptop.state("device.json"), "utf8")}`);
+    await laptop.run("run");
+    expect((await laptop.status()).workers.sessions.state).toBe("stopped");
+  });
+
+  test("a file given for a folder is named, with the remedy", async () => {
+    expect((await laptop.try("device", "allow", "--root", "work/secret/a")).stderr).toContain("Check the path");
+    expect((await laptop.try("hub", "serve", "--workspace", "work/secret")).stderr).toContain("(it is a file). Choose");
+  });
+
+  test("disable stops the agent when the switch cannot be saved", async () => {
+    const worker = laptop.pid("device");
+    chmodSync(laptop.state(), 0o500);
+    const result = await laptop.try("disable");
+    chmodSync(laptop.state(), 0o700);
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("the agent was stopped instead") });
+    expect(isAlive(worker)).toBe(false);
+    await laptop.run("run");
+    await until(() => hub.isOnline());
   });
 
   test("an MCP token lasts no longer than the token that made it", async () => {
@@ -53,8 +94,8 @@ describe("a linked machine", () => {
     const { code } = await hub.api.machine.pair({ name: "laptop" });
     void mcp.call("run_command", { command: "echo $$ > pid; exec sleep 600" }).catch(() => {});
     const command = await until(() => Number(readFileSync(laptop.path("work/pid"), "utf8")));
-    vi.stubEnv("TOWLINE_HOME", laptop.state());
-    expect(await ask("device", (api) => api.retire()).finally(vi.unstubAllEnvs)).toBe(true);
+    const socket = connect(laptop.state("run", "device.sock"));
+    expect(await wrap<DeviceWorker>(socketEndpoint(socket, "device")).retire()).toBe(true);
     await hub.api.machine.revoke({ name: "laptop" });
     await expect.poll(() => isAlive(command)).toBe(false);
     const enrol = { method: "POST", headers: { "x-intentic-pair": code } };

@@ -66,6 +66,7 @@ export const runCommand = defineTool({
     const ending = await runGroup({
       ...command,
       signal,
+      link: permissions.link.sandboxId,
       timeoutMs: input.timeoutMs,
       onOutput: (stream, chunk) => output[stream].add(chunk),
     });
