@@ -1,6 +1,8 @@
 // What a machine serves to a hub. The machine dials, and is the oRPC server on that socket.
+
 import { type ContractRouterClient, eventIterator, oc, type } from "@orpc/contract";
 import * as z from "zod";
+import { labelsSchema } from "./fleet.ts";
 import { flowEventSchema, sandboxFlowSchema } from "./sandbox-fleet.ts";
 import { SCOPES } from "./scopes.ts";
 import { upgradeContract } from "./upgrade-contract.ts";
@@ -46,6 +48,7 @@ export const vitalsSchema = z.object({
   cpus: z.number(),
   load: z.number(),
   disk: z.object({ free: z.number(), total: z.number() }).optional(),
+  labels: labelsSchema.optional(),
   /** What applies: the machine's ceiling, cut down by what the hub pushed. */
   scopes: z.array(z.string()),
   roots: z.array(z.string()),

@@ -17,7 +17,7 @@ export async function vitals({ scopes, roots }: Permissions): Promise<Vitals> {
     cpus: availableParallelism(),
     load: loadavg()[0] ?? 0,
     disk: disk && { free: disk.bavail * disk.bsize, total: disk.blocks * disk.bsize },
-    ...{ labels: machineLabels() },
+    labels: machineLabels(),
     scopes,
     roots,
     workers: supervisor?.workers ?? {},

@@ -11,7 +11,7 @@ import type { Credential } from "../credentials.ts";
 import type { Hub } from "../hub.ts";
 import { forwardMcp } from "../mcp/machine.ts";
 import type { SessionHosts } from "../sessions/hosts.ts";
-import { labelsOf, Placer } from "./placer.ts";
+import { Placer } from "./placer.ts";
 
 export interface SessionAccess {
   hosts: SessionHosts;
@@ -67,7 +67,7 @@ export function fleetFeature(hub: Hub, { hosts, choose, ask }: SessionAccess) {
         return {
           machine: name,
           online,
-          labels: allLabels(labelsOf(vitals)),
+          labels: allLabels(vitals?.labels),
           takesCommands: unfitForCommands(machine) === undefined,
           roots: vitals?.roots ?? [],
           freeMemory: vitals?.memory.free,
@@ -129,9 +129,9 @@ function unfitForSession({ vitals }: Machine, report: HostReport, { kind, caps }
 
 /** Giving a machine a label is its owner's consent, so a laptop that merely allows `shell` is never chosen. */
 function unfitForCommands({ vitals }: Machine): string | undefined {
-  if (!labelsOf(vitals)?.set.length)
+  if (!vitals?.labels?.set.length)
     return "It takes commands only once its owner has labelled it there with: towline labels add LABEL";
-  if (!vitals?.scopes.includes("shell"))
+  if (!vitals.scopes.includes("shell"))
     return "It does not allow commands. Its owner can allow them there with: towline device allow shell";
   return undefined;
 }

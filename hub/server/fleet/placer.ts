@@ -1,6 +1,6 @@
 import { withDeadline } from "../../../platform/time.ts";
 import type { Machine } from "../../../protocol/api/machines.ts";
-import { allLabels, type Labels, type Placement, parseLabels } from "../../../protocol/fleet.ts";
+import { allLabels, type Placement, parseLabels } from "../../../protocol/fleet.ts";
 import { vitalsSchema } from "../../../protocol/host-contract.ts";
 import { CAPABILITY } from "../../../protocol/wire.ts";
 import type { Machines } from "../machines/machines.ts";
@@ -82,7 +82,7 @@ export class Placer {
     return {
       machine: name,
       unfit,
-      labels: allLabels(labelsOf(vitals)),
+      labels: allLabels(vitals?.labels),
       freeMemory: vitals?.memory.free ?? 0,
       cpus: vitals?.cpus ?? 0,
       load: vitals?.load ?? 0,
@@ -94,8 +94,4 @@ export class Placer {
 function absenceOf({ online, vitals }: Machine): string | undefined {
   if (!online) return "It is offline.";
   return vitals ? undefined : "It does not say how much room it has.";
-}
-
-export function labelsOf(vitals: (Machine["vitals"] & { labels?: Labels }) | undefined): Labels | undefined {
-  return vitals?.labels;
 }
