@@ -2,6 +2,8 @@
 import * as z from "zod";
 import { capsSchema, describeCaps, namesOf } from "./caps.ts";
 
+/** In place of a machine's name: the one with the most room. A machine that is really called this comes first. */
+export const AUTO_MACHINE = "auto";
 export const MAX_LABELS = 64;
 /** Other names for what a machine finds by itself. */
 const LABEL_ALIASES = new Map([

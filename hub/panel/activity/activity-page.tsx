@@ -12,9 +12,11 @@ import { Empty } from "../ui/parts.tsx";
 const PAGE_SIZE = 100;
 
 const FAMILY_ICONS = new Map<string | undefined, IconName>([
+  ["command", "terminal"],
   ["machine", "machine"],
   ["sandbox", "box"],
   ["session", "terminal"],
+  ["software", "download"],
   ["sync", "sync"],
   ["token", "key"],
   ["upgrade", "download"],
@@ -23,6 +25,7 @@ const FAMILY_ICONS = new Map<string | undefined, IconName>([
 
 /** An action that is not here is shown by its name. */
 const PHRASES = new Map([
+  ["command.placed", "handed a command to"],
   ["machine.enrolled", "was linked"],
   ["machine.granted", "changed the grant of"],
   ["machine.revoked", "revoked the machine"],
@@ -30,10 +33,12 @@ const PHRASES = new Map([
   ["session.attached", "attached to"],
   ["session.detached", "detached from"],
   ["session.ended", "reported the end of"],
+  ["session.limited", "changed the limits of"],
   ["session.restored", "restored"],
   ["session.sent", "sent text to"],
   ["session.started", "started"],
   ["session.stopped", "stopped"],
+  ["software.changed", "changed the agent software on"],
   ["sync.autoheal", "changed autoheal for"],
   ["sync.clean", "cleared build output on"],
   ["sync.enrolled", "was paired"],

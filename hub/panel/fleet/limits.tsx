@@ -1,5 +1,14 @@
 import type { Session } from "../../../protocol/api/sessions.ts";
-import { CAP_NAMES, type CapName, type Caps, type CapsChange, describeCaps, namesOf, parseCap, writeSize } from "../../../protocol/caps.ts";
+import {
+  CAP_NAMES,
+  type CapName,
+  type Caps,
+  type CapsChange,
+  describeCaps,
+  namesOf,
+  parseCap,
+  writeSize,
+} from "../../../protocol/caps.ts";
 import { type Capping, describeFence } from "../../../protocol/fleet.ts";
 import { api } from "../data/connection.ts";
 import { useSessionHost } from "../machines/machine-parts.tsx";
@@ -26,7 +35,13 @@ export function CapFields({ capping, caps = {} }: { capping: Capping; caps?: Cap
       {CAP_NAMES.filter((name) => capping.enforces.includes(name)).map((name) => (
         <Field key={name} {...FIELDS[name]}>
           {(control) => (
-            <input {...control} {...VERBATIM} name={name} defaultValue={written(caps, name)} placeholder={written(capping.most, name) ?? "No cap"} />
+            <input
+              {...control}
+              {...VERBATIM}
+              name={name}
+              defaultValue={written(caps, name)}
+              placeholder={written(capping.most, name) ?? "No cap"}
+            />
           )}
         </Field>
       ))}

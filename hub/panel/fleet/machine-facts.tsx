@@ -24,7 +24,9 @@ export function FleetFacts({ machine: { name, vitals } }: { machine: Machine }) 
       {fleet && capping && (
         <Fact name="Limits">
           <p>
-            {capping.backend ? `Caps on ${capping.enforces.join(", ")} are enforced by ${capping.backend}.` : "No cap can be enforced."}
+            {capping.backend
+              ? `Caps on ${capping.enforces.join(", ")} are enforced by ${capping.backend}.`
+              : "No cap can be enforced."}
             {namesOf(capping.most).length > 0 && ` Each session has at most ${describeCaps(capping.most)}.`}
             {fleet.confinedKinds.length > 0 && ` Confined: ${fleet.confinedKinds.join(", ")}.`}
           </p>

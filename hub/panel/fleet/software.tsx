@@ -53,7 +53,7 @@ function SoftwareRow({ machine, software, canChange }: { machine: string; softwa
     </Button>
   );
   return (
-    <li class="row software-row">
+    <li class="row">
       <div class="row-text">
         <strong class="clip">{title}</strong>
         <small class="clip">{version ?? "Not installed by Towline"}</small>
@@ -63,7 +63,9 @@ function SoftwareRow({ machine, software, canChange }: { machine: string; softwa
       {canChange && pinnedBy !== "machine" && (
         <div class="actions">
           {version && button("Remove", remove, "quiet")}
-          {pinnedBy ? button("Unpin", () => change("unpin")) : button("Pin", () => openDialog(<Pin machine={machine} software={software} />), "quiet")}
+          {pinnedBy
+            ? button("Unpin", () => change("unpin"))
+            : button("Pin", () => openDialog(<Pin machine={machine} software={software} />), "quiet")}
           {!pinnedBy && button(version ? "Update" : "Install", install)}
         </div>
       )}
@@ -72,7 +74,8 @@ function SoftwareRow({ machine, software, canChange }: { machine: string; softwa
 }
 
 function Pin({ machine, software: { name, title, version, kept } }: { machine: string; software: Software }) {
-  const run = (fields: FormData) => api().fleet.software({ machine, name, action: "pin", version: textOf(fields, "version") });
+  const run = (fields: FormData) =>
+    api().fleet.software({ machine, name, action: "pin", version: textOf(fields, "version") });
   return (
     <Dialog title={`Pin ${title} on ${machine}`} action={{ label: "Pin", run }}>
       <p>The version is installed if it is not there yet. New sessions get it, and updates pass it by.</p>

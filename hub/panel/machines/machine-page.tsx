@@ -3,6 +3,8 @@ import { api, useIsOwner } from "../data/connection.ts";
 import { useLive } from "../data/live.ts";
 import { machines, sessions } from "../data/queries.ts";
 import { go, href } from "../data/route.ts";
+import { FleetFacts } from "../fleet/machine-facts.tsx";
+import { AgentSoftware } from "../fleet/software.tsx";
 import { Sandboxes } from "../sandboxes/sandboxes.tsx";
 import { SessionList } from "../sessions/session-list.tsx";
 import { MissingKinds, StartSessionButton } from "../sessions/start-session.tsx";
@@ -69,6 +71,7 @@ export function MachinePage({ id: name }: { id: string }) {
           <SessionList sessions={running} />
         </Section>
       )}
+      <AgentSoftware machine={name} />
       <Sandboxes machine={machine} />
     </Page>
   );
@@ -144,6 +147,7 @@ function MachineFacts({ machine }: { machine: Machine }) {
           <MissingKinds host={host} />
         </Fact>
       )}
+      <FleetFacts machine={machine} />
       {online && vitals && (
         <Fact name="Workers">
           <span class="tags wide">

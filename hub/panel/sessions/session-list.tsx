@@ -5,6 +5,7 @@ import { useLive } from "../data/live.ts";
 import { machines } from "../data/queries.ts";
 import { href } from "../data/route.ts";
 import { useStore } from "../data/store.ts";
+import { FenceTags } from "../fleet/limits.tsx";
 import { count, shortPath } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { clock, Status, Tag, Time } from "../ui/parts.tsx";
@@ -59,6 +60,7 @@ function SessionRow({ session }: { session: Session }) {
         {ending?.reason ?? unreachable ?? notice ?? describeDelay(agent, Date.now()) ?? title}
       </p>
       <div class="row-end">
+        <FenceTags session={session} />
         <Restored session={session} />
         {viewers.length > 0 && (
           <span class="inline" title={viewers.map(({ name }) => name).join(", ")}>

@@ -6,6 +6,7 @@ import { useLive } from "../data/live.ts";
 import { useLooking } from "../data/notifications.ts";
 import { sessions } from "../data/queries.ts";
 import { go, href } from "../data/route.ts";
+import { FenceTags, LimitsButton } from "../fleet/limits.tsx";
 import { ChangesButton } from "../projects/changes.tsx";
 import { TerminalPane } from "../terminal/terminal-pane.tsx";
 import { Button } from "../ui/button.tsx";
@@ -49,6 +50,7 @@ function OpenSession({ session }: { session: Session }) {
           <h1 class="clip">{sessionName(session)}</h1>
           <SessionPlace session={session} />
         </div>
+        <FenceTags session={session} />
         <Restored session={session} />
         <SessionStatus session={session} />
         <ChangesButton session={session} />
@@ -83,7 +85,7 @@ function SessionActions({ session }: { session: Session }) {
       <Button
         icon="play"
         label="Start again"
-        onClick={() => startSession({ machine, kind, name, project: project?.id, ...place })}
+        onClick={() => startSession({ machine, kind, name, project: project?.id, caps: session.fence?.caps, ...place })}
       >
         Start again
       </Button>
@@ -93,6 +95,7 @@ function SessionActions({ session }: { session: Session }) {
     </div>
   ) : (
     <div class="actions">
+      <LimitsButton session={session} />
       <Button icon="link" label="Share" onClick={() => openDialog(<NewToken session={id} />)}>
         Share
       </Button>

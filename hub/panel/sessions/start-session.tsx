@@ -2,22 +2,28 @@ import { useId, useState } from "preact/hooks";
 import type { HubClient } from "../../../protocol/api/contract.ts";
 import type { Machine } from "../../../protocol/api/machines.ts";
 import type { SessionHost } from "../../../protocol/api/sessions.ts";
+import { changeCaps } from "../../../protocol/caps.ts";
+import { AUTO_MACHINE } from "../../../protocol/fleet.ts";
 import { api, useIsOwner } from "../data/connection.ts";
 import { useLive } from "../data/live.ts";
 import { lastKind, lastMachine } from "../data/preferences.ts";
 import { machines, sessionHosts, sessions } from "../data/queries.ts";
 import { go } from "../data/route.ts";
+import { withAutoHost } from "../fleet/auto-host.ts";
+import { CapFields, typedCaps } from "../fleet/limits.tsx";
 import { WorkFields, workOf } from "../projects/start-fields.tsx";
 import { Button } from "../ui/button.tsx";
 import { Dialog, openDialog } from "../ui/dialog.tsx";
 import { Choices, Field, textOf, VERBATIM } from "../ui/fields.tsx";
 import { formatBytes, shortPath } from "../ui/format.ts";
 import { Notice } from "../ui/parts.tsx";
+import { toast } from "../ui/toast.tsx";
 import { startedHere } from "./session-state.ts";
 
 /** Starts a session and opens it. */
 export async function startSession(request: Parameters<HubClient["session"]["start"]>[0]): Promise<void> {
   const started = await api().session.start(request);
+  if (started.placement) toast(`Chose ${started.machine}. ${started.placement.why}`);
   startedHere.add(started.id);
   // Its page must not open on a list from before it was started.
   sessions.update({ data: [started, ...(sessions.value.data ?? []).filter(({ id }) => id !== started.id)] });
@@ -42,7 +48,7 @@ export function StartSessionButton(preset: Preset) {
 }
 
 function StartSession({ machine, project }: Preset) {
-  const hosts = useLive(sessionHosts).data ?? [];
+  const hosts = withAutoHost(useLive(sessionHosts).data ?? []);
   const linked = new Map(useLive(machines).data?.map((each) => [each.name, each]));
   const earlier = useLive(sessions).data ?? [];
   const [chosenMachine, chooseMachine] = useState(machine);
@@ -70,6 +76,7 @@ function StartSession({ machine, project }: Preset) {
       kind: kind.name,
       dir: textOf(fields, "dir"),
       name: textOf(fields, "name"),
+      caps: changeCaps({}, typedCaps(fields)),
       ...workOf(fields),
     });
     lastMachine.set(host.machine);
@@ -122,12 +129,19 @@ function StartSession({ machine, project }: Preset) {
         </div>
       )}
       {host?.ready && <WorkFields project={project} />}
+      {host?.fleet && host.fleet.capping.enforces.length > 0 && (
+        <details>
+          <summary class="muted">Limits</summary>
+          <CapFields capping={host.fleet.capping} />
+        </details>
+      )}
     </Dialog>
   );
 }
 
 function roomOn(host: SessionHost, machine?: Machine): string {
   if (!host.ready) return machine?.online ? "Not ready" : "Offline";
+  if (!machine && host.machine === AUTO_MACHINE) return "Most room";
   return machine?.vitals ? `${formatBytes(machine.vitals.memory.free)} free` : "Ready";
 }
 

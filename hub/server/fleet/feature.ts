@@ -4,7 +4,7 @@ import * as z from "zod";
 import type { Machine } from "../../../protocol/api/machines.ts";
 import type { Session } from "../../../protocol/api/sessions.ts";
 import { type Caps, describeCaps, writeSize } from "../../../protocol/caps.ts";
-import { allLabels, fenceSchema, type Placement, softwareSchema } from "../../../protocol/fleet.ts";
+import { AUTO_MACHINE, allLabels, fenceSchema, type Placement, softwareSchema } from "../../../protocol/fleet.ts";
 import type { HostReport, SessionHostClient } from "../../../protocol/session-host-contract.ts";
 import { api } from "../api.ts";
 import type { Credential } from "../credentials.ts";
@@ -26,8 +26,6 @@ interface Wanted {
   caps?: Caps;
 }
 
-const AUTO = "auto";
-
 const replySchema = z.object({
   result: z
     .object({ content: z.array(z.object({ text: z.string().optional() })), isError: z.boolean().optional() })
@@ -43,7 +41,7 @@ export function fleetFeature(hub: Hub, { hosts, choose, ask }: SessionAccess) {
     wanted: Wanted,
     start: (machine: string) => Promise<Session>,
   ): Promise<Session & { placement?: Placement }> {
-    const only = wanted.machine === AUTO && !hub.machines.has(AUTO) ? undefined : wanted.machine;
+    const only = wanted.machine === AUTO_MACHINE && !hub.machines.has(AUTO_MACHINE) ? undefined : wanted.machine;
     if (only !== undefined && !wanted.labels?.length) return start(only);
     const { result, placement } = await placer.place({
       only,
