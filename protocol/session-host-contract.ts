@@ -15,6 +15,7 @@ import {
 import { capsChangeSchema } from "./caps.ts";
 import { fenceSchema, softwareChangeSchema, softwareSchema } from "./fleet.ts";
 import { pushedScopesSchema } from "./host-contract.ts";
+import { moveHostContract } from "./move-contract.ts";
 import { MAX_PROMPT_LENGTH, projectReferenceSchema, removalSchema } from "./session-work.ts";
 import { workContract } from "./session-work-contract.ts";
 import { decodeCount, encodeCount, HEADER_BYTES } from "./terminal.ts";
@@ -74,6 +75,7 @@ export const sessionHostContract = {
   read: oc.input(call.extend({ lines: z.number().int().min(1) })).output(z.string()),
   remove: oc.input(call).output(z.object({ worktree: removalSchema.optional() })),
   work: workContract,
+  move: moveHostContract,
   limit: oc.input(call.extend({ caps: capsChangeSchema })).output(fenceSchema),
   software: oc.input(softwareChangeSchema.extend({ by: call.shape.by })).output(softwareSchema),
 };

@@ -28,6 +28,8 @@ const memorySchema = z.looseObject({
   conversation: z.string().optional(),
   mode: z.string().optional(),
   model: z.string().optional(),
+  /** Whether it has had no turn since it came from another machine. */
+  moved: z.boolean().optional(),
   queue: z.array(promptSchema).default(() => []),
 });
 export type AgentMemory = z.infer<typeof memorySchema>;

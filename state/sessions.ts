@@ -29,6 +29,13 @@ const recordSchema = z.looseObject({
   /** As they were asked for. The machine's own caps may lower them. */
   caps: capsSchema.optional(),
   restored: z.number().optional(),
+  /** How often it has changed machine, and when it came to this one. */
+  generation: z.number().optional(),
+  arrived: z.number().optional(),
+  /** Whether `conversation` names one that came along, even for an agent that chooses its own ids. */
+  knowsConversation: z.boolean().optional(),
+  /** The move for which its program was stopped. Only the hub's word starts it again. */
+  moving: z.string().optional(),
   ending: endingSchema.optional(),
 });
 export type SessionRecord = z.infer<typeof recordSchema>;
@@ -82,22 +89,8 @@ export async function markSessionsStopped(): Promise<void> {
 }
 
 /** What the record alone can say of a session: that it was started, not that it runs. */
-export function storedSession({
-  id,
-  link,
-  kind,
-  acp,
-  dir,
-  worktree,
-  project,
-  name,
-  created,
-  startedBy,
-  restored,
-  ending,
-}: SessionRecord) {
-  const state = ending ? ("ended" as const) : ("offline" as const);
-  return {
+export function storedSession(record: SessionRecord) {
+  const {
     id,
     link,
     kind,
@@ -109,6 +102,26 @@ export function storedSession({
     created,
     startedBy,
     restored,
+    ending,
+    generation,
+    arrived,
+    moving,
+  } = record;
+  const state = ending ? ("ended" as const) : moving ? ("moving" as const) : ("offline" as const);
+  return {
+    id,
+    link,
+    kind,
+    acp,
+    dir,
+    worktree,
+    project,
+    name,
+    created,
+    startedBy,
+    restored: restored === arrived ? undefined : restored,
+    generation,
+    moving,
     ending,
     state,
     viewers: [],

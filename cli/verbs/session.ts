@@ -17,6 +17,7 @@ import { addGitCommands } from "../session/git.ts";
 import { addLimitCommand } from "../session/limit.ts";
 import { askHere, isLocal, LOCAL_OPTION, sessionsHere, startHere } from "../session/local.ts";
 import { follow } from "../session/log.ts";
+import { addMoveCommand } from "../session/move.ts";
 import { describeViewers } from "../status/sessions.ts";
 
 interface Json {
@@ -121,6 +122,7 @@ export default function session(args: string[]): Promise<void> {
       const { worktree } = await withHub(({ api }) => api.session.remove({ id }));
       print(`Removed ${id}.`, ...(worktree ? [worktree.message] : []));
     });
+  addMoveCommand(command);
   return parse(command, args);
 }
 

@@ -1,4 +1,5 @@
 // Every part of the hub, and the one API that they make up.
+
 import { RPCHandler } from "@orpc/server/ws";
 import { ROUTES } from "../../protocol/wire.ts";
 import { agentTools } from "./adapters/agent-tools.ts";
@@ -12,6 +13,7 @@ import type { Feature, Hub } from "./hub.ts";
 import { machinesFeature } from "./machines/feature.ts";
 import { mcpRoutes } from "./mcp/endpoint.ts";
 import { machineEndpoint } from "./mcp/machine.ts";
+import { movesFeature } from "./moves/feature.ts";
 import { pairingsFeature } from "./pairings/feature.ts";
 import { panelFeature } from "./panel.ts";
 import { projectsFeature } from "./projects/feature.ts";
@@ -28,6 +30,7 @@ export function createFeatures(hub: Hub): Feature[] {
   const projects = projectsFeature(hub);
   const sessions = sessionsFeature(hub, projects.store);
   const agents = agentsFeature(hub, sessions);
+  const moves = movesFeature(hub, sessions, agents.transcripts);
   const releases = releasesFeature(hub);
   const sandboxes = sandboxesFeature(hub);
   const workspace = workspaceFeature(hub);
@@ -45,6 +48,7 @@ export function createFeatures(hub: Hub): Feature[] {
     ...projects.routers,
     ...workRouters(hub, sessions),
     ...agents.routers,
+    ...moves.routers,
     ...releases.routers,
     ...sandboxes.routers,
   });
@@ -63,5 +67,5 @@ export function createFeatures(hub: Hub): Feature[] {
     ],
     sockets: [rpc, jsonRpcSocket(callMethod)],
   };
-  return [core, machines, pairings, projects, sessions, releases, sandboxes, workspace, panelFeature(hub)];
+  return [core, machines, pairings, projects, sessions, moves, releases, sandboxes, workspace, panelFeature(hub)];
 }

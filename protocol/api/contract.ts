@@ -5,6 +5,7 @@ import { agentFamilies } from "./agents.ts";
 import { eventContract } from "./events.ts";
 import { fleetFamilies } from "./fleet.ts";
 import { machineContract } from "./machines.ts";
+import { moveFamilies } from "./moves.ts";
 import { projectFamilies } from "./projects.ts";
 import { sandboxFamilies } from "./sandboxes.ts";
 import { sessionFamilies } from "./sessions.ts";
@@ -21,6 +22,7 @@ export const hubContract = {
   ...agentFamilies,
   ...fleetFamilies,
   ...projectFamilies,
+  ...moveFamilies,
   ...sandboxFamilies,
   ...sessionFamilies,
   ...syncFamilies,

@@ -19,7 +19,7 @@ export const kindNameSchema = z
   );
 
 /** `offline` means that nothing can vouch for the session: it may well be running. */
-export const SESSION_STATES = ["working", "idle", "attention", "ended", "offline"] as const;
+export const SESSION_STATES = ["working", "idle", "attention", "moving", "ended", "offline"] as const;
 export type SessionState = (typeof SESSION_STATES)[number];
 
 export const endingSchema = z.object({
@@ -44,6 +44,10 @@ export const sessionSchema = z.object({
   startedBy: z.string(),
   /** When it was started again after a reboot, on a new terminal. */
   restored: z.number().optional(),
+  /** How often it has changed machine. */
+  generation: z.int().optional(),
+  /** The move for which its program is stopped. */
+  moving: z.string().optional(),
   /** Whether it speaks ACP, and so has a transcript in place of a terminal. */
   acp: z.boolean().optional(),
   agent: agentStatusSchema.optional(),

@@ -9,6 +9,8 @@ import type { Contender } from "./sync-contenders.ts";
 
 export const MIB = 1024 * 1024;
 
+export const setting = (name: string, standard: number) => Number(process.env[`TOWLINE_BENCH_${name}`]) || standard;
+
 /** Twelve files to a folder, three levels down. */
 export const fileAt = (index: number) =>
   `p${Math.floor(index / 2400)}/m${Math.floor(index / 120) % 20}/d${Math.floor(index / 12) % 10}/file-${index}.ts`;

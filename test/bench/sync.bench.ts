@@ -8,9 +8,8 @@ import { sleep } from "../harness/wait.ts";
 import { World } from "../harness/world.ts";
 import { type Benchmark, cpuSeconds, median, privateMegabytes, type Row, samples, timed } from "./measure.ts";
 import { type Contender, PEERS, towline } from "./sync-contenders.ts";
-import { arrival, fileAt, holds, MIB, plantTree, timeEdit } from "./sync-tree.ts";
+import { arrival, fileAt, holds, MIB, plantTree, setting, timeEdit } from "./sync-tree.ts";
 
-const setting = (name: string, standard: number) => Number(process.env[`TOWLINE_BENCH_${name}`]) || standard;
 const count = (files: number) => `${files.toLocaleString("en")} files`;
 
 /** Writes out what is cached, so that nobody pays for what came before. */

@@ -1,5 +1,6 @@
 import { ORPCError } from "@orpc/server";
 import { messageOf } from "../../platform/errors.ts";
+import { INTERRUPTED } from "../../protocol/move-contract.ts";
 import { audit } from "../../state/audit.ts";
 import type { SessionLink } from "./session-link.ts";
 
@@ -19,6 +20,8 @@ export async function audited<Result>(
     audit({ ...entry, ok: true });
     return result;
   } catch (error) {
-    throw new ORPCError("BAD_REQUEST", { message: messageOf(error) });
+    throw error instanceof ORPCError && error.code === INTERRUPTED
+      ? error
+      : new ORPCError("BAD_REQUEST", { message: messageOf(error) });
   }
 }

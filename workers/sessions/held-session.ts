@@ -38,7 +38,7 @@ export class HeldSession {
   get view(): LocalSession {
     const stored = { ...storedSession(this.record), fence: this.fence };
     const status = this.holder?.status;
-    if (stored.ending || status?.state === "ended") return stored;
+    if (stored.ending || stored.moving || status?.state === "ended") return stored;
     if (!status || status.state === "waiting") return this.launched ? stored : { ...stored, state: "working" };
     const { state, pid, title, notice, agent, viewers } = status;
     return { ...stored, state, pid, title, notice, agent, viewers };
@@ -56,7 +56,7 @@ export class HeldSession {
     this.follow(holder);
     await pollFor(() => holder.status ?? !holder.isOpen, FIRST_STATUS_MS, 2);
     // An earlier worker died in the middle of stopping it.
-    if (this.record.ending && !holder.status?.ending) void this.release();
+    if ((this.record.ending || this.record.moving) && !holder.status?.ending) void this.release();
     const runs = holder.isOpen && holder.status?.state !== "waiting";
     this.launched ||= runs;
     return runs;
@@ -81,7 +81,7 @@ export class HeldSession {
   async release(): Promise<void> {
     const { holder, record } = this;
     clearTimeout(this.lingering);
-    holder?.request({ op: "stop", reason: record.ending?.reason ?? "stopped" });
+    holder?.request({ op: "stop", reason: record.ending?.reason ?? (record.moving ? undefined : "stopped") });
     const name = holderName(record.id);
     const pid = await listeningPid(name);
     if (holder) await pollFor(() => !holder.isOpen, STOP_GRACE_MS + 3000, 5);
@@ -97,7 +97,7 @@ export class HeldSession {
       this.holder = undefined;
       this.changed();
       if (!this.record.ending) await sleep(SHUTDOWN_MS);
-      if (this.record.ending || this.holder || (await this.adopt())) return;
+      if (this.record.ending || this.record.moving || this.holder || (await this.adopt())) return;
       await this.endedByItself({ at: Date.now(), reason: "its holder process was killed" });
       await this.release();
     });

@@ -71,6 +71,11 @@ export class HolderClient {
     return !this.socket.destroyed;
   }
 
+  /** Whether a call is on its way, whose effect the status does not show yet. */
+  get isAsked(): boolean {
+    return this.unanswered.size > 0;
+  }
+
   request(request: HolderRequest): void {
     writeControl(this.socket, this.id, request);
   }

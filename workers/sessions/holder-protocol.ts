@@ -58,8 +58,8 @@ export type HolderRequest =
   /** Ignored by a holder that has had one. */
   | ({ op: "launch" } & Launch)
   | { op: "call"; serial: number; call: HolderCall }
-  /** Ends the program and all that it started, and then the holder. */
-  | { op: "stop"; reason: string };
+  /** Ends the program and all that it started, and then the holder. Without a reason the session has not ended. */
+  | { op: "stop"; reason?: string };
 
 export interface HolderStatus {
   op: "status";

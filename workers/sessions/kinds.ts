@@ -12,6 +12,8 @@ interface Agent {
   /** The arguments that begin a conversation under a given id, and those that take it up again. */
   begin?(conversation: string): string[];
   resume(conversation: string): string[];
+  /** Takes up a conversation whose id the agent chose, once that is known. */
+  resumeKnown?(conversation: string): string[];
   /** The last arguments, which give a new conversation its first message. */
   open(message: string): string[];
   /** An option, with its value, that makes the agent notify through its terminal. */
@@ -29,7 +31,15 @@ const CLAUDE: Agent = {
 
 const AGENTS = new Map<string, Agent>([
   ["claude", CLAUDE],
-  ["codex", { title: "Codex", resume: () => ["resume", "--last"], open: (message) => ["--", message] }],
+  [
+    "codex",
+    {
+      title: "Codex",
+      resume: () => ["resume", "--last"],
+      resumeKnown: (id) => ["resume", id],
+      open: (message) => ["--", message],
+    },
+  ],
   [
     "gemini",
     {
@@ -96,11 +106,13 @@ export function commandsOf(
   conversation: string,
   restoring: boolean,
   seed?: string,
+  isKnown = false,
 ): { command: string[]; fallback?: string[] } {
   const notify = agent?.notify;
   const command = notify && !given.some((arg) => arg.startsWith(notify[0])) ? [...given, ...notify] : given;
   const fresh = [...command, ...(agent?.begin?.(conversation) ?? []), ...(agent && seed ? agent.open(seed) : [])];
-  const resuming = restoring ? (resume ?? agent?.resume(conversation)) : undefined;
+  const known = isKnown ? agent?.resumeKnown?.(conversation) : undefined;
+  const resuming = known ?? (restoring ? (resume ?? agent?.resume(conversation)) : undefined);
   return resuming ? { command: [...command, ...resuming], fallback: fresh } : { command: fresh };
 }
 

@@ -7,6 +7,7 @@ import { sessionHostContract } from "../../protocol/session-host-contract.ts";
 import { readAttachment } from "./attachments.ts";
 import { audited } from "./audited.ts";
 import { changeSoftwareFor } from "./fence/offer.ts";
+import { moveRouter } from "./move/router.ts";
 import { awaitJournal, deliver, holderOf } from "./session-calls.ts";
 import type { SessionLink } from "./session-link.ts";
 import { startSession } from "./start.ts";
@@ -75,6 +76,7 @@ export const sessionRouter = host.router({
       async () => changeSoftwareFor(link, change),
     ),
   ),
+  move: moveRouter,
   remove: host.remove.handler(({ input: { id, by }, context: { link } }) =>
     audited(link, "session.remove", `${id}, by ${by}`, async () => {
       const session = link.own(id);

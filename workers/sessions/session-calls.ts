@@ -24,6 +24,7 @@ interface Message {
 
 export function holderOf({ holder, record }: HeldSession, { evenEnded = false } = {}): HolderClient {
   if (record.ending && !(evenEnded && holder)) throw new Error(`The session has ended: ${record.ending.reason}.`);
+  if (record.moving) throw new Error("The session is changing machine. Try again in a moment.");
   if (!holder) throw new Error("The session is starting. Try again in a moment.");
   return holder;
 }

@@ -3,7 +3,9 @@ import { RPCHandler } from "@orpc/server/ws";
 import type { WebSocket } from "ws";
 import { HubSocket } from "../../link/hub-socket.ts";
 import { textChannel } from "../../link/text-channel.ts";
+import { openSocket, type SocketOptions } from "../../link/websocket.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { isLoopback } from "../../platform/listeners.ts";
 import type { Log } from "../../platform/log.ts";
 import { sleep } from "../../platform/time.ts";
 import type { Connection } from "../../protocol/connection.ts";
@@ -69,6 +71,16 @@ export class SessionLink {
     const permissions = new Permissions(stored ?? { ...this.link, ceiling: { scopes: [], roots: [] } }, pushed);
     permissions.need("sessions");
     return permissions;
+  }
+
+  get isRemote(): boolean {
+    return !isLoopback(new URL(this.hub.route?.url ?? this.link.url).hostname);
+  }
+
+  /** Opens a further socket, by the route of the one that is open. */
+  async dial(path: string, options: SocketOptions): Promise<WebSocket> {
+    if (!this.hub.route) throw new Error("The hub is not connected.");
+    return openSocket(this.hub.route, path, { ...options, headers: { authorization: `Bearer ${this.link.token}` } });
   }
 
   own(id: string): HeldSession {

@@ -10,7 +10,7 @@ import { deviceState } from "../../state/device.ts";
 import { Permissions, Refusal } from "../../state/permissions.ts";
 import { sessionPath } from "../../state/session-files.ts";
 import { allowedDir } from "../../state/session-places.ts";
-import { type SessionRecord, sessionsState } from "../../state/sessions.ts";
+import { type SessionRecord, type SessionsState, sessionsState } from "../../state/sessions.ts";
 import { endDescendants, SESSION_VARIABLE } from "./descendants.ts";
 import { Fences } from "./fence/fences.ts";
 import { HeldSession } from "./held-session.ts";
@@ -66,22 +66,25 @@ export class Sessions {
     const unknown = [...ended, ...sessions].filter(({ id }) => !this.held.has(id)).map((record) => this.hold(record));
     await Promise.all(
       unknown.map(async (session) => {
-        if (!(await session.adopt()) && !session.record.ending) void this.restore(session);
+        if (!(await session.adopt()) && !session.record.ending && !session.record.moving) void this.restore(session);
       }),
     );
   }
 
   /** `wanted.dir` has been checked against the link's roots. */
   async start({ seed, ...wanted }: Wanted): Promise<HeldSession> {
-    const fresh = { ...wanted, id: randomBytes(8).toString("hex"), created: Date.now(), conversation: randomUUID() };
+    const fresh = { id: randomBytes(8).toString("hex"), created: Date.now(), conversation: randomUUID() };
+    return this.takeIn({ ...wanted, ...fresh }, seed);
+  }
+
+  /** Runs a session that is new to this machine. */
+  async takeIn(fresh: SessionRecord, seed?: string): Promise<HeldSession> {
     const launch = await this.launchOf(fresh, seed);
     const record = { ...fresh, acp: launch.acp && true };
     const session = await sessionsState
-      .update(({ sessions, limits }) => {
-        if (sessions.length >= limits.machine) throw overLimit("this machine", limits.machine, "--machine");
-        if (sessions.filter(({ link }) => link === record.link).length >= limits.link)
-          throw overLimit("on this machine, one hub", limits.link, "--link");
-        sessions.push(record);
+      .update((state) => {
+        checkRoom(state, record.link);
+        state.sessions.push(record);
         return this.hold(record);
       })
       .catch((error: unknown) => {
@@ -106,6 +109,26 @@ export class Sessions {
     });
     if (session.holder) await session.release();
     this.forget(id);
+    this.onChange();
+  }
+
+  /** Starts a session again whose move was called off. */
+  async resume(held: HeldSession): Promise<void> {
+    const { id } = held.record;
+    await held.release();
+    await sessionsState.update(({ sessions }) => {
+      for (const record of sessions) if (record.id === id) record.moving = undefined;
+    });
+    if (!held.record.ending) await this.restore(this.hold({ ...held.record, moving: undefined }));
+  }
+
+  /** Drops a session that is another machine's, once its program is gone. Its files stay. */
+  async giveUp({ record: { id } }: HeldSession): Promise<void> {
+    await sessionsState.update((state) => {
+      state.sessions = state.sessions.filter((record) => record.id !== id);
+      state.ended = state.ended.filter((record) => record.id !== id);
+    });
+    this.held.delete(id);
     this.onChange();
   }
 
@@ -170,7 +193,7 @@ export class Sessions {
     const rivals = this.running().filter((other) => other.record.kind === record.kind && other.record.dir === dir);
     const isAmbiguous = kind.agent !== undefined && !kind.agent.begin && rivals.length > 1;
     const launch = {
-      ...commandsOf(kind, conversation, restored !== undefined && !isAmbiguous, seed),
+      ...commandsOf(kind, conversation, restored !== undefined && !isAmbiguous, seed, record.knowsConversation),
       dir,
       cols,
       rows,
@@ -179,6 +202,12 @@ export class Sessions {
     };
     return this.fences.wrap(launch, { record, login: env });
   }
+}
+
+export function checkRoom({ sessions, limits }: SessionsState, linkId: string): void {
+  if (sessions.length >= limits.machine) throw overLimit("this machine", limits.machine, "--machine");
+  if (sessions.filter(({ link }) => link === linkId).length >= limits.link)
+    throw overLimit("on this machine, one hub", limits.link, "--link");
 }
 
 function overLimit(who: string, limit: number, option: string): Refusal {

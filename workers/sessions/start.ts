@@ -5,7 +5,7 @@ import type { SessionLink } from "./session-link.ts";
 import type { Wanted } from "./sessions.ts";
 import { startInWorktree } from "./work/start.ts";
 
-const FIRST_SIZE = { cols: 120, rows: 36 };
+export const FIRST_SIZE = { cols: 120, rows: 36 };
 
 /** Starts a session within the link's limits, with its worktree, its project's notes and its first message. */
 export async function startSession(link: SessionLink, request: HostStart, forOwner = false): Promise<HeldSession> {

@@ -5,6 +5,7 @@ export const SESSION_LOOKS: Record<SessionState, { label: string; tone: Tone }> 
   attention: { label: "Needs you", tone: "warn" },
   working: { label: "Working", tone: "busy" },
   idle: { label: "Idle", tone: "good" },
+  moving: { label: "Moving", tone: "busy" },
   offline: { label: "Offline", tone: "bad" },
   ended: { label: "Ended", tone: "idle" },
 };

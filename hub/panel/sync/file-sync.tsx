@@ -47,7 +47,7 @@ export function FileSync({ pairing }: { pairing: HubPairing }) {
   );
 }
 
-function Transfer({
+export function Transfer({
   progress: { files, totalFiles, bytes, totalBytes, bytesPerSecond, secondsLeft },
 }: {
   progress: Progress;

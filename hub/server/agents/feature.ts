@@ -180,5 +180,5 @@ export function agentsFeature(
       }),
     }),
   };
-  return { routers };
+  return { routers, transcripts };
 }

@@ -10,6 +10,8 @@ interface Entry {
 
 /** Every session that the machines have reported. The machines know best; the hub remembers for when they are away. */
 export class SessionDirectory {
+  /** Whether a machine's copy of a session is the one that counts. */
+  admits: (machine: string, session: HostedSession) => boolean = () => true;
   private readonly entries = new Map<string, Entry>();
 
   constructor(private readonly hub: Pick<Hub, "db" | "events">) {
@@ -33,7 +35,7 @@ export class SessionDirectory {
   put(machine: string, hosted: HostedSession): Session {
     const session = { ...hosted, machine };
     const before = this.entries.get(session.id);
-    if (before && before.session.machine !== machine) return session;
+    if ((before && before.session.machine !== machine) || !this.admits(machine, hosted)) return session;
     const record = JSON.stringify(unvouched(session));
     if (record !== before?.record)
       this.hub.db.run("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", session.id, machine, record);

@@ -8,6 +8,7 @@ import type { Ending } from "../../../protocol/api/sessions.ts";
 import { describeElapsed } from "../../../protocol/conversation.ts";
 import type { NewEvent } from "../../../protocol/transcript.ts";
 import { type AgentMemory, agentMemory, type Prompt, sessionPath } from "../../../state/session-files.ts";
+import { briefed } from "../briefing.ts";
 import { endingOf } from "../holder/exit.ts";
 import { watchMemory } from "../holder/memory-watch.ts";
 import type { AgentLaunch, HolderCall, Launch, Program, ProgramStatus } from "../holder-protocol.ts";
@@ -47,6 +48,7 @@ export class AgentSession implements Program {
   private heard = Date.now();
   private readonly quietTimer = setTimeout(() => this.holder.changed(), QUIET_MS + 10);
   private turn?: Prompt;
+  private needsBriefing = false;
   /** Why queued messages wait for a person: they were not written for the agent as it is now. */
   private hindrance?: string;
   private ending?: Ending;
@@ -138,7 +140,10 @@ export class AgentSession implements Program {
     const problems: string[] = [];
     if (memory.conversation !== undefined) {
       await client.load(launch.dir, memory.conversation).catch((error: unknown) => {
-        problems.push(`The conversation was not taken up (${explain(error)}), so the agent begins a new one.`);
+        const failure = `The conversation was not taken up (${explain(error)}), so the agent`;
+        this.needsBriefing = Boolean(memory.moved);
+        if (memory.moved) this.record({ type: "notice", level: "info", text: `${failure} is handed the transcript.` });
+        else problems.push(`${failure} begins a new one.`);
       });
     }
     if (client.sessionId === "") await client.begin(launch.dir);
@@ -199,9 +204,11 @@ export class AgentSession implements Program {
     this.hear();
     this.process.beginTurn();
     this.record({ type: "prompt", ...prompt });
+    const told = this.needsBriefing ? briefed(this.holder.id, prompt) : prompt;
+    this.needsBriefing = this.memory.moved = false;
     void this.remember();
     void this.client
-      .prompt(prompt)
+      .prompt(told)
       .then(
         (reason) => this.endTurn({ reason }),
         (error: unknown) =>

@@ -1,0 +1,42 @@
+import { expect, test } from "vitest";
+import { TestAgent } from "../harness/agents.ts";
+import { testWorld } from "../harness/index.ts";
+import { TwoMachines } from "../harness/moves.ts";
+import { isInstalled, REAL_AGENTS } from "../harness/stub-agents.ts";
+
+const START_MS = 90_000;
+
+for (const [kind, real] of Object.entries(REAL_AGENTS)) {
+  test.skipIf(!isInstalled(real))(
+    `${real.program} from npm remembers its own conversation and keeps its mode, there and back`,
+    async () => {
+      const world = testWorld();
+      const pair = new TwoMachines(world);
+      for (const computer of [pair.laptop, pair.server]) {
+        await real.install(world, computer, computer.folder("work/app"), ({ history }) => ({
+          text: history.includes("<transcript>") ? "Briefed." : `I know ${[...new Set(history.match(/secret-\d/g))]}.`,
+        }));
+      }
+      const dir = pair.laptop.folder("work/app", { "a.txt": "a" });
+      await pair.start({ fixture: false });
+      const agent = await TestAgent.start(pair.hub, { kind, dir, mode: real.modes.other });
+      await agent.phase("ready", START_MS);
+      expect(await agent.ask("Remember secret-1")).toContain("I know secret-1.");
+      expect((await pair.hub.api.move.preview({ session: agent.id, to: "server" })).conversation).toBe("native");
+
+      for (const [to, told, known] of [
+        ["server", "secret-2", "secret-1,secret-2"],
+        ["laptop", "secret-3", "secret-1,secret-2,secret-3"],
+      ]) {
+        await pair.hub.api.move.start({ session: agent.id, to });
+        expect(await pair.ended(agent.id, START_MS)).toMatchObject({ step: "done" });
+        expect(await agent.phase("ready", START_MS)).toMatchObject({
+          machine: to,
+          agent: { mode: { current: real.modes.other } },
+        });
+        expect(await agent.ask(`Remember ${told}`)).toContain(`I know ${known}.`);
+      }
+    },
+    300_000,
+  );
+}
