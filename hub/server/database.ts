@@ -51,6 +51,16 @@ export class Database {
     return this.sqlite.inTransaction ? work() : this.sqlite.transaction(work)();
   }
 
+  /** A transaction that does not wait for the disk. A power cut may undo it, whole, until an ordinary one has followed. */
+  hastyTransaction<Result>(work: () => Result): Result {
+    this.sqlite.exec("PRAGMA synchronous = NORMAL");
+    try {
+      return this.transaction(work);
+    } finally {
+      this.sqlite.exec("PRAGMA synchronous = FULL");
+    }
+  }
+
   setting(name: string): string | undefined {
     return this.get<{ value: string }>("SELECT value FROM settings WHERE name = ?", name)?.value;
   }

@@ -71,19 +71,23 @@ export const transcript: Benchmark = {
       args: ["--disable-gpu", "--disable-background-networking"],
     });
     world.defer(() => browser.close());
-    const openings = await samples(5, async () => {
+    const short = await TestAgent.start(hub);
+    await short.ask("toil 1");
+    async function open({ id }: TestAgent, lastStep: number): Promise<number> {
       const page = await browser.newPage();
       await page.goto(`${hub.url}/#token=${hub.token}`);
       await page.locator(".shell").waitFor();
       await page.goto("about:blank");
       const took = await timed(async () => {
-        await page.goto(`${hub.url}/#/sessions/${agent.id}`, { waitUntil: "commit" });
-        await page.getByText(`Step ${LONG_TRANSCRIPT / 10} `).waitFor();
+        await page.goto(`${hub.url}/#/sessions/${id}`, { waitUntil: "commit" });
+        await page.waitForFunction(`document.querySelector(".chat")?.innerText.includes("Step ${lastStep} ")`);
       });
       await page.close();
       return took;
-    });
+    }
+    const openings = await samples(5, () => open(agent, LONG_TRANSCRIPT / 10));
+    const peers = { "one of 13 events": median(await samples(5, () => open(short, 1))) };
     const measure = `A link to a transcript of ${seq.toLocaleString("en")} events, until its end is on the page`;
-    report({ measure, unit: "ms", ours: median(openings), target: "< 1 s", met: median(openings) < 1000 });
+    report({ measure, unit: "ms", ours: median(openings), peers, target: "< 1 s", met: median(openings) < 1000 });
   },
 };

@@ -14,7 +14,7 @@ import { confirmThen, openDialog } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Answer, Page, useTitle } from "../ui/page.tsx";
 import { Empty } from "../ui/parts.tsx";
-import { toast } from "../ui/toast.tsx";
+import { removeSessions } from "./remove-sessions.ts";
 import { Restored, SessionPlace, SessionStatus } from "./session-list.tsx";
 import { sessionName, startedHere } from "./session-state.ts";
 import { startSession } from "./start-session.tsx";
@@ -67,11 +67,6 @@ function OpenSession({ session }: { session: Session }) {
 
 function SessionActions({ session }: { session: Session }) {
   const { id, machine, kind, dir, name, worktree, project } = session;
-  async function remove(): Promise<void> {
-    const removal = (await api().session.remove({ id })).worktree;
-    if (removal) toast(removal.message, !removal.removed);
-    go("sessions");
-  }
   const place = worktree ? { dir: worktree.repository, worktree: true, base: worktree.branch } : { dir };
   const stop = (): void =>
     confirmThen(
@@ -89,7 +84,7 @@ function SessionActions({ session }: { session: Session }) {
       >
         Start again
       </Button>
-      <Button icon="close" label="Remove" onClick={remove}>
+      <Button icon="close" label="Remove" onClick={() => removeSessions([session], () => go("sessions"))}>
         Remove
       </Button>
     </div>

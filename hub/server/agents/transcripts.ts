@@ -6,6 +6,7 @@ import type { Database } from "../database.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
 const OPENING_EVENTS = 10;
+const STREAMED: JournalEvent["type"][] = ["message", "thought", "tool", "plan"];
 
 /** How much of one machine's journal of a session the hub has. */
 export interface Progress extends JournalPlace {
@@ -35,7 +36,12 @@ export class Transcripts {
   /** The events, the progress and whatever `alongside` stores are one transaction, so a crash loses and doubles nothing. */
   append(session: string, machine: string, events: JournalEvent[], progress: Progress, alongside: () => void): void {
     const { db } = this;
-    db.transaction(() => {
+    // The machine keeps the segment that is being read, so what a power cut undoes of it is fetched again.
+    const canRefetch =
+      this.progress(session, machine).segment === progress.segment &&
+      !progress.done &&
+      events.every(({ type }) => STREAMED.includes(type));
+    db[canRefetch ? "hastyTransaction" : "transaction"](() => {
       const sql = "INSERT INTO transcript_events SELECT ?, ? + key, length(value), value FROM json_each(?)";
       db.run(sql, session, this.newest(session) + 1, JSON.stringify(events));
       const { segment, offset, done } = progress;
