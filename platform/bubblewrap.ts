@@ -8,7 +8,7 @@ export interface Cell {
   /** Real paths, each shown where it is. */
   writable: string[];
   readable: string[];
-  /** Real paths that stay out of reach even when a readable folder holds them. */
+  /** Real paths that stay out of reach even when a readable folder holds them, but for any part that is itself readable. */
   hidden: string[];
   /** Symbolic links to make: where, and to what. */
   links: [string, string][];
@@ -47,23 +47,27 @@ export function cellCommand(cell: Cell): string[] {
   const system = readdirSync(rootfs).filter((name) => (cell.rootfs ? !MADE_ANEW.test(name) : SYSTEM.test(name)));
   const systemFolders = system.map((name) => `/${name}`);
   const isSystem = (file: string): boolean => !cell.rootfs && systemFolders.some((folder) => isWithin(folder, file));
-  const readable = outermost([...(cell.rootfs ? [] : ALWAYS_READABLE), ...cell.readable]).filter(
-    (file) => !isSystem(file) && !cell.writable.some((folder) => isWithin(folder, file)),
-  );
+  const lies = (file: string, folders: string[]): boolean => folders.some((folder) => isWithin(folder, file));
   const writable = outermost(cell.writable);
-  const isShown = (file: string): boolean =>
-    isSystem(file) || [...readable, ...writable].some((folder) => isWithin(folder, file));
-  const links = cell.links.filter(([place]) => !isShown(place));
-  for (const place of [...readable, ...writable, ...links.map(([link]) => path.dirname(link))])
+  const wanted = [...(cell.rootfs ? [] : ALWAYS_READABLE), ...cell.readable].filter((file) => !lies(file, writable));
+  const readable = outermost(wanted.filter((file) => !isSystem(file) && !lies(file, cell.hidden)));
+  const excepted = outermost(wanted.filter((file) => lies(file, cell.hidden)));
+  const isCovered = (file: string): boolean => isSystem(file) || lies(file, [...readable, ...writable]);
+  const links = cell.links.filter(
+    ([place]) => !lies(place, excepted) && (lies(place, cell.hidden) || !isCovered(place)),
+  );
+  for (const place of [...readable, ...excepted, ...writable, ...links.map(([link]) => path.dirname(link))])
     refuseDetour(cell.tmp, place);
+  const show = (file: string): string[] => ["--ro-bind-try", file, file];
   return [
     findBubblewrap(),
     ...["--unshare-all", "--cap-drop", "ALL", ...(cell.network ? ["--share-net"] : [])],
     ...system.flatMap((name) => showSystem(path.join(rootfs, name), `/${name}`)),
     ...["--proc", "/proc", "--dev", "/dev", "--bind", cell.tmp, "/tmp", "--bind", cell.home, CELL_HOME],
     ...(cell.network ? nameService(cell.rootfs, isSystem) : []),
-    ...readable.flatMap((file) => ["--ro-bind-try", file, file]),
-    ...outermost(cell.hidden).filter(isShown).flatMap(mask),
+    ...readable.flatMap(show),
+    ...outermost(cell.hidden).filter(isCovered).flatMap(mask),
+    ...excepted.flatMap(show),
     ...writable.flatMap((folder) => ["--bind", folder, folder]),
     ...links.flatMap(([place, target]) => ["--symlink", target, place]),
     ...["--remount-ro", "/", "--chdir", cell.dir, "--"],

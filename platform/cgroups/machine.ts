@@ -9,7 +9,7 @@ export interface Offer {
   problem?: string;
 }
 
-/** What this machine gives. Looking makes no cgroup. */
+/** What this machine gives. */
 export async function findBackend(): Promise<Offer> {
   if (process.platform !== "linux") return { problem: "Caps need Linux." };
   if (process.env.TOWLINE_CGROUPS === "off") return { problem: "TOWLINE_CGROUPS=off is set for the agent." };

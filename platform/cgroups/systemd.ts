@@ -7,22 +7,23 @@ import { type Amounts, CONTROLLERS, isUnified, RESOURCES, readControl, WEIGHT_PE
 
 const HIERARCHY = "/sys/fs/cgroup";
 const SHARED = "towline_sessions";
+/** Never the PATH, which may lead through a folder that a confined program can write to. */
+const RUNNERS = ["/usr/bin/systemd-run", "/bin/systemd-run", "/run/current-system/sw/bin/systemd-run"];
 const ANSWER_MS = 20_000;
 
 const manager = (): string => (process.getuid?.() === 0 ? "--system" : "--user");
 const runtimeFolder = (): string => process.env.XDG_RUNTIME_DIR ?? `/run/user/${process.getuid?.()}`;
 
-async function systemctl(...args: string[]): Promise<string> {
+async function run([file = "", ...args]: string[]): Promise<string> {
   const { execa } = await import("execa");
   const env = { XDG_RUNTIME_DIR: runtimeFolder() };
-  const result = await execa("systemctl", [manager(), ...args], {
-    env,
-    stdin: "ignore",
-    timeout: ANSWER_MS,
-    reject: false,
-  });
-  if (result.failed) throw new Error(`systemctl ${args[0]} failed: ${result.stderr || result.shortMessage}`);
+  const result = await execa(file, args, { env, stdin: "ignore", timeout: ANSWER_MS, reject: false });
+  if (result.failed) throw new Error(`${file} failed: ${result.stderr || result.shortMessage}`);
   return result.stdout;
+}
+
+function systemctl(...args: string[]): Promise<string> {
+  return run(["systemctl", manager(), ...args]);
 }
 
 async function property(name: string, ...unit: string[]): Promise<string> {
@@ -41,7 +42,21 @@ export async function systemdBackend(): Promise<Backend | undefined> {
   const given = readControl(path.join(HIERARCHY, answers[0]), "cgroup.controllers").split(" ");
   const enforces = RESOURCES.filter((resource) => given.includes(CONTROLLERS[resource]));
   const version = Number(/\d+/.exec(answers[1])?.[0]);
-  if (enforces.length === 0) return undefined;
+  const runner = RUNNERS.find((file) => existsSync(file));
+  if (enforces.length === 0 || !runner) return undefined;
+  const enter: Backend["enter"] = ({ unit }) => [
+    ...["/usr/bin/env", `XDG_RUNTIME_DIR=${runtimeFolder()}`, runner, manager()],
+    ...["--scope", "--quiet", "--collect", `--slice=${unit}`, "--description=Towline session"],
+    // From these versions on, one killed child would stop the whole scope, and a `$` in an argument may be expanded.
+    ...(version >= 253 ? ["--property=OOMPolicy=continue"] : []),
+    ...(version >= 254 ? ["--expand-environment=no"] : []),
+    "--",
+  ];
+  // Every session would go through a scope, so a manager that cannot make one must not be chosen.
+  const trial = await run([...enter({ unit: `${SHARED}.slice`, folders: {} }), "/bin/sh", "-c", ":"]).catch(
+    () => undefined,
+  );
+  if (trial === undefined) return undefined;
   return {
     name: "systemd",
     enforces,
@@ -53,18 +68,11 @@ export async function systemdBackend(): Promise<Backend | undefined> {
       if (!group.endsWith(unit)) throw new Error(`systemd gave ${unit} no cgroup`);
       return { unit, folders: Object.fromEntries(enforces.map((resource) => [resource, path.join(HIERARCHY, group)])) };
     },
-    enter: ({ unit }) => [
-      ...["/usr/bin/env", `XDG_RUNTIME_DIR=${runtimeFolder()}`, "systemd-run", manager()],
-      ...["--scope", "--quiet", "--collect", `--slice=${unit}`, "--description=Towline session"],
-      // From these versions on, one killed child would stop the whole scope, and a `$` in an argument may be expanded.
-      ...(version >= 253 ? ["--property=OOMPolicy=continue"] : []),
-      ...(version >= 254 ? ["--expand-environment=no"] : []),
-      "--",
-    ],
+    enter,
   };
 }
 
-export function sliceProperties({ memory, cpus, processes }: Amounts): string[] {
+function sliceProperties({ memory, cpus, processes }: Amounts): string[] {
   return [
     "MemoryAccounting=yes",
     `MemoryMax=${memory ?? "infinity"}`,

@@ -81,6 +81,16 @@ describe.skipIf(!hasCgroups)("caps, in cgroups that the agent's user owns", () =
     expect((await untilState(hub, other.id, "ended")).ending.reason).toBe("killed by SIGKILL");
   });
 
+  test("a process that keeps changing its pid does not outlive its session", async () => {
+    const { id, viewer } = await capped({ processes: 30, cpus: 0.1 });
+    const hopper =
+      '$|=1; $SIG{TERM}=$SIG{HUP}="IGNORE"; print "hop-", 1+1; while (time < $^T+90) { exit if fork; select $x,$x,$x,0.005 }';
+    viewer.type(`perl -e '${hopper}'\r`);
+    await viewer.sees("hop-2");
+    await hub.api.session.stop({ id });
+    await until(() => !groupsOf(id).some((folder) => existsSync(folder)));
+  });
+
   test("an ACP agent is capped too", async () => {
     const agent = path.join(laptop.folder("work", { "hungry.pl": '$x = "a" x (300 << 20); sleep 600' }), "hungry.pl");
     await laptop.run("kinds", "add", "hungry", "--acp", "--", "perl", agent);

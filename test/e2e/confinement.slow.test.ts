@@ -54,8 +54,6 @@ describe.skipIf(!findProgram("bwrap"))("confinement by bubblewrap, without privi
     expect(["work/app/made", "work/made", "made"].filter((file) => existsSync(laptop.path(file)))).toEqual([
       "work/app/made",
     ]);
-    await hub.api.session.send({ id, text: "cat", attachments: [{ name: "note.txt", data: btoa("attached-words") }] });
-    await viewer.sees("attached-words");
     const [tmp] = readdirSync(laptop.state("confined/tmp"));
     expect(existsSync(laptop.state("confined/tmp", tmp, "made"))).toBe(true);
     expect((await hub.api.session.get({ id })).fence.confined).toBe(true);
@@ -70,6 +68,15 @@ describe.skipIf(!findProgram("bwrap"))("confinement by bubblewrap, without privi
     next.type("ls ~ | sed s/^/kept-/; exit 7\r");
     await next.sees("kept-made");
     expect(await until(() => next.state.state === "ended" && next.state)).toMatchObject({ code: 7 });
+  });
+
+  test("a session reads its attachments, and no more of the state even where it may read the home", async () => {
+    await laptop.run("confine", "kind", "shell", "--read", "~");
+    const id = await startSession(hub);
+    const viewer = await watchShell(world, hub, id);
+    const attachments = [{ name: "note.txt", data: btoa("attached-words") }];
+    await hub.api.session.send({ id, text: `echo "[$(ls ${laptop.state()})]"; cat`, attachments });
+    await viewer.sees(/\[sessions\].*attached-words/s);
   });
 
   test("Ctrl-C reaches a program that handles it, and does not end the session", async () => {
@@ -118,6 +125,9 @@ describe.skipIf(!findProgram("bwrap"))("confinement by bubblewrap, without privi
     expect(seen).toMatch(/own-code.*other-code.*sockets=0/s);
     expect(seen).not.toMatch(/private-words|token|cloud-secret/);
     expect(existsSync(laptop.path("made"))).toBe(false);
+    const late = await (await hub.mcp()).call("run_command", { command: "sleep 4322 & sleep 4322", timeoutMs: 1000 });
+    expect(late.text).toContain("timed out");
+    await until(() => !laptop.processes().some(({ command }) => command.includes("sleep 4322")));
     expect(await run("(sleep 0.2; echo late >/tmp/log) >/dev/null 2>&1 & exit 3")).toContain("Exit code 3");
     await until(async () => (await run("cat /tmp/log")).includes("late"));
 
