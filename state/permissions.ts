@@ -153,8 +153,9 @@ export function holdsOwnState(real: string): boolean {
 
 /** A confined program could turn a root that is reached through another root into a link to anywhere. */
 function trustedRoots(roots: string[]): string[] {
-  const { confinedKinds, confinedLinks } = fleetState.read().state;
-  if (roots.length < 2 || confinedKinds.length + confinedLinks.length === 0) return roots;
+  if (roots.length < 2) return roots;
+  const { state, problem } = fleetState.read();
+  if (!problem && state.confinedKinds.length + state.confinedLinks.length === 0) return roots;
   return roots.filter((root) => {
     const outer = realRoots(roots.filter((other) => other !== root));
     const steps = stepsTo(expandHome(root));

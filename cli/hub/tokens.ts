@@ -22,10 +22,10 @@ export function addTokenCommands(hub: Command): void {
     .option("--view-only", "it may watch, and change nothing")
     .option("--session <id>", "it may watch this session alone")
     .addOption(
-      new Option("--agent", "for an agent that may start and message sessions, over MCP").conflicts([
-        "viewOnly",
-        "session",
-      ]),
+      new Option(
+        "--agent",
+        "for an agent that may start and message sessions and run commands on labelled machines, over MCP",
+      ).conflicts(["viewOnly", "session"]),
     )
     .option("--expires <time>", "such as 1h or 30d")
     .option(...JSON_OPTION)

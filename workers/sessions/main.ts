@@ -2,6 +2,8 @@ import { call } from "@orpc/server";
 import { runWorker } from "../../ipc/worker.ts";
 import { audit } from "../../state/audit.ts";
 import { deviceState, type Link } from "../../state/device.ts";
+import { fencesState } from "../../state/fences.ts";
+import { fleetState } from "../../state/fleet.ts";
 import { ServedHubs } from "../../state/served-hubs.ts";
 import { sessionsState } from "../../state/sessions.ts";
 import { softwareState } from "../../state/software.ts";
@@ -62,11 +64,12 @@ runWorker("sessions", async (log) => {
         await sessions.fences.review();
       },
       status() {
-        const { problem } = sessionsState.read();
         return {
           sessions: sessions.running().map(({ view }) => view),
           links: links.all().map(({ id, connection }) => ({ sandboxId: id, connection })),
-          problems: problem ? [problem] : [],
+          problems: [sessionsState, fleetState, fencesState, softwareState].flatMap(
+            (file) => file.read().problem ?? [],
+          ),
         };
       },
       async stopSession(id) {
