@@ -14,6 +14,7 @@ import { confirmThen, openDialog } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Answer, Page, useTitle } from "../ui/page.tsx";
 import { Empty } from "../ui/parts.tsx";
+import { ChangeMachineButton, MoveNotice } from "./change-machine.tsx";
 import { removeSessions } from "./remove-sessions.ts";
 import { Restored, SessionPlace, SessionStatus } from "./session-list.tsx";
 import { sessionName, startedHere } from "./session-state.ts";
@@ -56,6 +57,7 @@ function OpenSession({ session }: { session: Session }) {
         <ChangesButton session={session} />
         {isOwner && <SessionActions session={session} />}
       </header>
+      <MoveNotice session={session} />
       {session.acp ? (
         <ChatPane session={session} />
       ) : (
@@ -91,6 +93,7 @@ function SessionActions({ session }: { session: Session }) {
   ) : (
     <div class="actions">
       <LimitsButton session={session} />
+      <ChangeMachineButton session={session} />
       <Button icon="link" label="Share" onClick={() => openDialog(<NewToken session={id} />)}>
         Share
       </Button>

@@ -13,7 +13,7 @@ import { StartSessionButton } from "./start-session.tsx";
 /** Working and idle share a group, so that rows do not jump as agents pause and go on. */
 const GROUPS: [string, SessionState[]][] = [
   ["Needs you", ["attention"]],
-  ["Running", ["working", "idle"]],
+  ["Running", ["working", "idle", "moving"]],
   ["Out of reach", ["offline"]],
   ["Ended", ["ended"]],
 ];
