@@ -1,16 +1,13 @@
 // The git that Towline runs itself. What a repository or its files say must not make it run a command.
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { devNull } from "node:os";
-import path from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { codeOf } from "./errors.ts";
+import { START_FOLDER } from "./start-folder.ts";
 
 const SETTINGS = [`core.hooksPath=${devNull}`, "core.fsmonitor=false", "core.alternateRefsCommand=exit"].flatMap(
   (setting) => ["-c", setting],
 );
-
-/** Windows, and a PATH with a relative entry, look for a program in the current folder, so git starts in no synced one. */
-const START_FOLDER = path.parse(process.execPath).root;
 
 const MAX_OUTPUT_BYTES = 100_000_000;
 

@@ -6,6 +6,7 @@ import path from "node:path";
 import { unlessMissing } from "./errors.ts";
 import { statePath } from "./paths.ts";
 import { bootId, isAlive, processStat, signalProcess } from "./processes.ts";
+import { START_FOLDER } from "./start-folder.ts";
 import { pollFor } from "./time.ts";
 
 const KILL_MS = 500;
@@ -82,7 +83,7 @@ export function isGroupAlive(pid: number): boolean {
 
 export function signalGroup(pid: number, signal: "SIGTERM" | "SIGKILL"): void {
   if (process.platform === "win32") {
-    execFile("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true }, () => {});
+    execFile("taskkill", ["/pid", String(pid), "/t", "/f"], { cwd: START_FOLDER, windowsHide: true }, () => {});
     return;
   }
   for (const group of new Set([pid, ...(members(pid) ?? []).map(({ group }) => group)])) signalProcess(-group, signal);

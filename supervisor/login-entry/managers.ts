@@ -6,6 +6,7 @@ import path from "node:path";
 import { writeFileAtomic } from "../../platform/atomic-file.ts";
 import { unlessMissing } from "../../platform/errors.ts";
 import { loginEntryPaths, statePath } from "../../platform/paths.ts";
+import { START_FOLDER } from "../../platform/start-folder.ts";
 import { desktopEntry, type EntrySpec, LAUNCHD_LABEL, launchdAgent, systemdUnit, windowsTask } from "./texts.ts";
 
 export interface Manager {
@@ -39,7 +40,7 @@ export function managers(): Manager[] {
 /** Runs a manager's command, and fails in its words. */
 export function command(file: string, ...args: string[]): Promise<string> {
   return new Promise((resolve, reject) => {
-    execFile(file, args, { timeout: COMMAND_MS, windowsHide: true }, (error, stdout, stderr) => {
+    execFile(file, args, { cwd: START_FOLDER, timeout: COMMAND_MS, windowsHide: true }, (error, stdout, stderr) => {
       if (error) reject(new Error(`${file} ${args.join(" ")} failed: ${stderr.trim() || error.code || error.signal}`));
       else resolve(stdout);
     });

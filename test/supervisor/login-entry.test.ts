@@ -2,8 +2,9 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { posixLauncher } from "../../platform/launcher.ts";
+import { command } from "../../supervisor/login-entry/managers.ts";
 import {
   desktopEntry,
   homeOfEntry,
@@ -110,4 +111,17 @@ test("the launcher starts the committed build, or the one before when that is go
     stderr: expect.stringContaining("Install Towline again"),
   });
   if (findProgram("shellcheck")) expect(spawnSync("shellcheck", ["-e", "SC2016", `${home}/towline`]).status).toBe(0);
+});
+
+test("a manager's command is not looked for in the current folder, which may be a synced one", async () => {
+  const synced = testWorld().computer().folder("synced");
+  writeFileSync(path.join(synced, "echo"), "#!/bin/sh\nprintf synced\n", { mode: 0o755 });
+  const before = process.cwd();
+  onTestFinished(() => {
+    process.chdir(before);
+    vi.unstubAllEnvs();
+  });
+  process.chdir(synced);
+  vi.stubEnv("PATH", `.:${process.env.PATH}`);
+  expect(await command("echo", "system")).toBe("system\n");
 });
