@@ -142,7 +142,10 @@ export class Session {
       const mayRename = (path: string): boolean =>
         !this.failedBefore.has(path) && agreed.facts.held[side]?.reason !== "replaced";
       let removals = pairRenames(puts, plan.removals[side], mayRename);
-      const moment = { now: performance.now(), scanning: this.parts[otherSide(side)].isScanning, settled };
+      // A postponed path may turn out to be the new name of a file that seems deleted.
+      const unsure = this.postponed.size > 0;
+      const scanning = unsure || this.parts[otherSide(side)].isScanning;
+      const moment = { now: performance.now(), scanning, settled: settled && !unsure };
       if (side === confirmed) guards[side].reset();
       else if (only) for (const operation of [...puts, ...removals]) operation.reason ??= only.reason;
       else if (!guarded.includes(side) || !guards[side].admits(removals, moment)) removals = [];
