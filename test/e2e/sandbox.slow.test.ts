@@ -6,7 +6,7 @@ import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { writeFiles } from "../harness/folders.ts";
 import { commit, git } from "../harness/git.ts";
-import { type Computer, sharedWorld, until } from "../harness/index.ts";
+import { type Computer, sharedWorld, testWorld, until } from "../harness/index.ts";
 import { daemonsOf, filesIn, text } from "../harness/mutagen.ts";
 import { exchange, freePort } from "../harness/pairing.ts";
 import { hasMutagen, hasSshd, mockSandbox, REPORT_SHAPES } from "../harness/sandbox.ts";
@@ -178,3 +178,29 @@ describe.skipIf(!hasMutagen || !hasSshd)("an intentic sandbox (needs mutagen and
     expect([sandbox.isRevoked, text(here, "up.txt")]).toEqual([true, "third"]);
   });
 });
+
+test.skipIf(!hasSshd)(
+  "a sandbox's code for ports alone needs no Mutagen and makes no folder (needs sshd)",
+  async () => {
+    const sandbox = await mockSandbox(testWorld());
+    const laptop = sandbox.machine({ TOWLINE_MUTAGEN: "/absent" });
+    const port = await freePort();
+    sandbox.ports = [{ port, host: "::1", forwardable: true, kind: "workspace" }];
+    await laptop.run("sync", "setup", "--url", sandbox.url, "--pair", "mirror", "--no-autostart");
+    await until(async () => (await laptop.status()).sync.ports[0]?.state === "mirrored");
+    expect([(await laptop.status()).sync.pairings[0].mode, existsSync(laptop.path("towline"))]).toEqual([
+      "mirror",
+      false,
+    ]);
+    const { code, stderr } = await laptop.try(
+      "sync",
+      "setup",
+      "--url",
+      sandbox.url,
+      "--pair",
+      "sync",
+      "--no-autostart",
+    );
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/not syncing files: TOWLINE_MUTAGEN names \/absent/)]);
+  },
+);
