@@ -63,6 +63,9 @@ test("a session works in a worktree of its own, and no removal loses its work", 
   await hub.api.session.stop({ id });
   expect((await hub.api.session.remove({ id })).worktree?.message).toContain("uncommitted changes (app/added.ts)");
   expect(await hub.api.worktree.list()).toMatchObject([chosen]);
+  const again = await start({ dir });
+  expect(await hub.api.git.status(again)).toMatchObject({ ahead: 1, total: 1 });
+  await hub.api.session.stop(again);
   rmSync(path.join(dir, "added.ts"));
   expect(await hub.computer.run("worktree", "remove", worktree.name)).toContain("1 unmerged commit");
   expect([existsSync(dir), git(repo, "show", `${worktree.branch}:app/main.ts`)]).toEqual([false, "one\ntwo"]);

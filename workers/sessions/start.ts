@@ -1,4 +1,6 @@
 import type { HostStart } from "../../protocol/session-host-contract.ts";
+import { allowedDir } from "../../state/session-places.ts";
+import { worktreeAt } from "../../state/worktrees.ts";
 import type { HeldSession } from "./held-session.ts";
 import { openSession, seedOf } from "./projects/seeding.ts";
 import type { SessionLink } from "./session-link.ts";
@@ -13,11 +15,14 @@ export async function startSession(link: SessionLink, request: HostStart, forOwn
   const permissions = link.allowed(forOwner);
   if (!worktree && (branch ?? base) !== undefined)
     throw new Error("A branch or a base is for a session with its own worktree. Add --worktree.");
+  const asked = permissions.absolute(dir);
+  const joined = worktree ? undefined : worktreeAt(link.id, asked);
   const seed = project && seedOf(link.id, project);
   const wanted: Wanted = {
     link: link.id,
     kind,
-    dir: permissions.resolve(dir),
+    dir: joined ? allowedDir(permissions, { link: link.id, dir: asked, worktree: joined }) : permissions.resolve(dir),
+    worktree: joined,
     name,
     startedBy: by,
     mode,

@@ -13,7 +13,11 @@ const PAGE_SIZE = 100;
 
 const FAMILY_ICONS = new Map<string | undefined, IconName>([
   ["command", "terminal"],
+  ["file", "folder"],
+  ["git", "branch"],
   ["machine", "machine"],
+  ["note", "folder"],
+  ["project", "folder"],
   ["sandbox", "box"],
   ["session", "terminal"],
   ["software", "download"],
@@ -21,15 +25,26 @@ const FAMILY_ICONS = new Map<string | undefined, IconName>([
   ["token", "key"],
   ["upgrade", "download"],
   ["workspace", "folder"],
+  ["worktree", "branch"],
 ]);
 
 /** An action that is not here is shown by its name. */
 const PHRASES = new Map([
   ["command.placed", "handed a command to"],
+  ["file.written", "wrote a file in"],
+  ["git.committed", "committed in"],
+  ["git.staged", "staged changes in"],
+  ["git.unstaged", "unstaged changes in"],
   ["machine.enrolled", "was linked"],
   ["machine.granted", "changed the grant of"],
   ["machine.revoked", "revoked the machine"],
   ["machine.left", "dropped the link of"],
+  ["note.deleted", "deleted the note"],
+  ["note.written", "wrote the note"],
+  ["project.archived", "archived the project"],
+  ["project.created", "created the project"],
+  ["project.restored", "restored the project"],
+  ["project.updated", "changed the project"],
   ["session.attached", "attached to"],
   ["session.detached", "detached from"],
   ["session.ended", "reported the end of"],
@@ -58,6 +73,7 @@ const PHRASES = new Map([
   ["upgrade.failed", "could not upgrade"],
   ["workspace.confirmed", "confirmed"],
   ["workspace.restored", "restored"],
+  ["worktree.removed", "removed the worktree"],
 ]);
 
 export function ActivityPage() {

@@ -3,6 +3,8 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { afterAll, expect, test, vi } from "vitest";
 import { splitPatch } from "../../../hub/panel/projects/split-patch.ts";
+import { ruleFor } from "../../../state/approval-rules.ts";
+import { withWorktrees } from "../../../state/worktrees.ts";
 import { commit as commitStaged, diffOf, stage, statusOf, unstage } from "../../../workers/sessions/work/changes.ts";
 import { Repository } from "../../../workers/sessions/work/repository.ts";
 import { createWorktree, removeWorktree } from "../../../workers/sessions/work/worktrees.ts";
@@ -26,7 +28,7 @@ async function setUp() {
   const main = mkdtempSync(path.join(home, "repo-"));
   git(main, "init");
   commit(main, { "a.txt": "one\n", "b.txt": "two\n", ".gitignore": ".env\nnode_modules\n" });
-  const worktree = await createWorktree(await open(main), { link: "hub", label: "Task" });
+  const worktree = await createWorktree(await open(main), { link: "hub", login: {}, label: "Task" });
   return { main, worktree, dir: worktree.path, repository: await Repository.of(worktree, {}) };
 }
 
@@ -56,13 +58,15 @@ test("a merged worktree goes with its branch and build output, and one deleted b
   await removeWorktree(worktree, {});
   expect([existsSync(dir), git(main, "branch")]).toEqual([false, "* main"]);
 
-  const other = await createWorktree(await open(main), { link: "hub", label: "日本", branch: "topic" });
+  const other = await createWorktree(await open(main), { link: "hub", login: {}, label: "日本", branch: "topic" });
   commit(other.path, { d: "" });
   rmSync(other.path, { recursive: true });
   expect((await removeWorktree(other, {})).message).toContain("topic stays, with 1 unmerged commit");
   expect(git(main, "worktree", "list")).not.toContain("topic");
   for (const wanted of [{ branch: "topic" }, { branch: "-D" }, { base: "--all" }])
-    await expect(createWorktree(await open(main), { link: "hub", label: "x", ...wanted })).rejects.toThrow(/branch/);
+    await expect(createWorktree(await open(main), { link: "hub", login: {}, label: "x", ...wanted })).rejects.toThrow(
+      /branch/,
+    );
 });
 
 test("status, diff and staging take any name as it is, and a diff leaves the index alone", async () => {
@@ -111,7 +115,23 @@ test("no command that a repository names is run, and no file is staged without i
   const repository = await Repository.of(worktree, {});
   expect((await diffOf(repository, ALL)).patch).toContain("+new");
   await expect(stage(repository, ["a.txt"])).rejects.toThrow("filter.vault.clean");
+  write(dir, ".gitattributes", "a.txt diff=vault\n");
   await stage(repository, [".gitattributes"]);
+  // Only Linux confines sessions, so only there is a setting that comes late kept out.
+  if (process.platform === "linux") git(main, "config", "filter.late.clean", `${mark}; cat`);
+  write(dir, ".gitattributes", "b.txt filter=late\n");
+  write(dir, "b.txt");
+  await diffOf(repository, ALL);
   await commitStaged(repository, "Add attributes", false);
   expect(existsSync(path.join(main, "ran"))).toBe(false);
+});
+
+test("a standing rule for a repository holds at the same place in its worktrees", async () => {
+  const { main, dir } = await setUp();
+  const rules = withWorktrees([
+    { decision: "allow" as const, kind: "edit", dir: main },
+    { decision: "deny" as const, kind: "edit", dir: path.join(main, "keys") },
+  ]);
+  const decide = (file: string) => ruleFor(rules, { kind: "edit", paths: [file] }, dir)?.decision;
+  expect(["a.txt", "keys/id", "../x"].map(decide)).toEqual(["allow", "deny", undefined]);
 });

@@ -4,6 +4,7 @@ import { describeAnswer } from "../../../protocol/conversation.ts";
 import type { Answer, NewEvent, Question, Tool } from "../../../protocol/transcript.ts";
 import { approvalRules, describeRule, ruleFor } from "../../../state/approval-rules.ts";
 import { audit } from "../../../state/audit.ts";
+import { withWorktrees } from "../../../state/worktrees.ts";
 
 const MAX_OPEN = 100;
 const KEPT_ANSWERS = 1000;
@@ -90,7 +91,7 @@ export class Questions {
   /** Rules that cannot be read, or an answer that cannot be audited, leave the question to a person. */
   private standingAnswer(question: Question): { answer: Answer; option?: Option } | undefined {
     try {
-      const rule = ruleFor(approvalRules.require().rules, question, this.session.dir);
+      const rule = ruleFor(withWorktrees(approvalRules.require().rules), question, this.session.dir);
       const allow = rule?.decision === "allow";
       const option = onceOption(question, allow);
       if (!rule || (allow && !option)) return undefined;

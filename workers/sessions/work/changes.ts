@@ -156,7 +156,7 @@ async function withUntracked(
 ): Promise<Diff> {
   const listed = await repository.run(["ls-files", "-z", "--others", "--exclude-standard"]);
   const untracked = listed.split("\0").filter((file) => file !== "" && !file.endsWith("/"));
-  const index = await repository.run(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
+  const index = path.join(repository.ownFolder, "index");
   const scratch = await mkdtemp(path.join(stateFolder("tmp"), "index-"));
   const env = { GIT_INDEX_FILE: path.join(scratch, "index") };
   try {

@@ -3,11 +3,8 @@ import { type GitOptions, type GitResult, git, tryGit } from "../../../platform/
 import { isWithin, realPath } from "../../../platform/paths.ts";
 import type { Worktree } from "../../../protocol/session-work.ts";
 import { type Permissions, Refusal } from "../../../state/permissions.ts";
+import { isCommand, ownSettings, standInFor } from "./settings.ts";
 
-const COMMAND_SETTING =
-  /^(filter\..+\.(clean|smudge|process)|gpg\.(.+\.)?(program|defaultkeycommand)|lfs\.(extension|customtransfer)\..+)$/;
-/** What `git lfs install --local` writes. */
-const STOCK_FILTER = /^git-lfs (clean -- %f|smudge -- %f|filter-process)$/;
 const GIT_MS = 10 * 60_000;
 
 type RunOptions = Partial<Pick<GitOptions, "env" | "input" | "maxBytes">> & {
@@ -19,6 +16,8 @@ export class Repository {
   private constructor(
     readonly top: string,
     readonly gitFolder: string,
+    /** Holds this checkout's HEAD and index. */
+    readonly ownFolder: string,
     private readonly env: Record<string, string>,
     /** The repository's own settings that name a command. */
     private readonly commands: string[],
@@ -36,7 +35,10 @@ export class Repository {
     return repository;
   }
 
-  static async of({ path, gitFolder }: Worktree, login: Record<string, string>): Promise<Repository> {
+  static async of(
+    { path, gitFolder }: Pick<Worktree, "path" | "gitFolder">,
+    login: Record<string, string>,
+  ): Promise<Repository> {
     const repository = await Repository.find(path, login);
     if (repository.top === path && repository.gitFolder === gitFolder) return repository;
     throw new Refusal(`Refused: ${path} is no longer a worktree of ${gitFolder}. Mend it with: git worktree repair`);
@@ -46,20 +48,26 @@ export class Repository {
     const env = Object.fromEntries(Object.entries(login).filter(([name]) => FROM_LOGIN.test(name)));
     const options = { cwd: dir, env };
     const [places, settings] = await Promise.all([
-      tryGit(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"], options),
+      tryGit(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"], options),
       tryGit(["config", "--list", "--show-scope", "-z"], options),
     ]);
     if (/not a git repository/.test(places.stderr))
       throw new Error(`${dir} is not in a git repository. Choose a folder that is, or run there: git init`);
-    const [top, gitFolder] = places.stdout.split("\n").map((place) => place && realPath(place));
-    if (!places.ok || !settings.ok || !top || !gitFolder || !isWithin(top, dir))
+    const [top, gitFolder, ownFolder] = places.stdout.split("\n").map((place) => place && realPath(place));
+    if (!places.ok || !settings.ok || !top || !gitFolder || !ownFolder || !isWithin(top, dir))
       throw new Error(
         `git cannot work in ${dir}: ${places.stderr || settings.stderr || "it needs git 2.31 or later."}`,
       );
-    const commands = [...settings.stdout.matchAll(/([^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g)]
-      .filter(([, scope]) => scope === "local" || scope === "worktree")
-      .flatMap(([, , key = "", value = ""]) => (COMMAND_SETTING.test(key) && !STOCK_FILTER.test(value) ? [key] : []));
-    return new Repository(top, gitFolder, env, commands);
+    if (!isWithin(gitFolder, ownFolder)) throw new Refusal(`Refused: ${ownFolder} is no part of ${gitFolder}.`);
+    const own = ownSettings(settings.stdout);
+    const pinned = {
+      GIT_DIR: ownFolder,
+      GIT_WORK_TREE: top,
+      // Only Linux confines sessions, and any other session can run commands by itself.
+      ...(process.platform === "linux" && { GIT_COMMON_DIR: standInFor(gitFolder, top, own) }),
+    };
+    const commands = own.filter(isCommand).map(({ key }) => key);
+    return new Repository(top, gitFolder, ownFolder, { ...env, ...pinned }, commands);
   }
 
   async run(args: string[], options: RunOptions = {}): Promise<string> {

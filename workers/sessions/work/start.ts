@@ -24,6 +24,7 @@ export async function startInWorktree(
   const repository = await Repository.within(permissions, wanted.dir, login);
   const worktree = await createWorktree(repository, {
     link: wanted.link,
+    login,
     label: wanted.name ?? wanted.kind,
     branch,
     base,

@@ -3,11 +3,11 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { unlessMissing } from "../../../platform/errors.ts";
-import { tryGit } from "../../../platform/git.ts";
+import { git, tryGit } from "../../../platform/git.ts";
 import { workFolder } from "../../../platform/paths.ts";
 import { plural, shellWord, slug } from "../../../platform/text.ts";
 import type { Removal, Worktree } from "../../../protocol/session-work.ts";
-import { REBUILDABLE_NAMES } from "../../../replica/ignores.ts";
+import { REBUILDABLE_NAMES, SECRET_NAMES } from "../../../replica/ignores.ts";
 import { worktreesState } from "../../../state/worktrees.ts";
 import { changedFiles } from "./changes.ts";
 import { Repository } from "./repository.ts";
@@ -18,6 +18,7 @@ export interface WantedWorktree {
   link: string;
   /** What to name it after. */
   label: string;
+  login: Record<string, string>;
   branch?: string;
   base?: string;
 }
@@ -48,10 +49,16 @@ export async function createWorktree(repository: Repository, wanted: WantedWorkt
   mkdirSync(path.dirname(worktree.path), { recursive: true, mode: 0o700 });
   // It is listed first, so that a crash leaves no folder that nothing knows of.
   await worktreesState.update(({ worktrees }) => worktrees.push({ ...worktree, link: wanted.link }));
+  const shared = { cwd: repository.gitFolder };
+  let isMade = false;
   try {
-    await repository.run(["worktree", "add", "-q", "-b", branch, worktree.path, base], { converts: true });
+    // The checkout is a step of its own, since it is the one that could run a filter.
+    await git(["worktree", "add", "-q", "--no-checkout", "-b", branch, worktree.path, base], shared);
+    isMade = true;
+    await (await Repository.of(worktree, wanted.login)).run(["reset", "-q", "--hard"], { converts: true });
   } catch (error) {
-    await repository.attempt(["update-ref", "-d", `refs/heads/${branch}`, base]);
+    if (isMade) await tryGit(["worktree", "remove", "--force", worktree.path], shared);
+    await deleteIfMerged(repository.gitFolder, branch);
     await forget(worktree);
     throw error;
   }
@@ -65,9 +72,10 @@ export async function removeWorktree(worktree: Worktree, login: Record<string, s
     const repository = await Repository.of(worktree, login);
     const reason = await reasonToKeep(repository);
     if (reason) return { removed: false, message: `Kept the worktree ${folder}: ${reason}` };
-    // Git looks for changes once more, just before it deletes.
-    await repository.run(["worktree", "remove", folder]);
-  } else if (existsSync(gitFolder)) await tryGit(["worktree", "remove", folder], { cwd: gitFolder });
+  }
+  // Unforced, git would look for changes again, under the repository's own settings.
+  const remove = existsSync(folder) ? git : tryGit;
+  if (existsSync(gitFolder)) await remove(["worktree", "remove", "--force", folder], { cwd: gitFolder });
   const unmerged = existsSync(gitFolder) ? await deleteIfMerged(gitFolder, branch) : 0;
   await forget(worktree);
   const kept = `The branch ${branch} stays, with ${plural(unmerged, "unmerged commit")}.`;
@@ -82,8 +90,7 @@ async function reasonToKeep(repository: Repository): Promise<string | undefined>
     (await repository.run(["ls-files", "-z", ...args])).split("\0").filter(Boolean);
   const changed = (await changedFiles(repository)).map((file) => file.path);
   if (changed.length > 0) return `it has uncommitted changes (${some(changed)}). Commit or undo them first.`;
-  const own = await repository.run(["rev-parse", "--absolute-git-dir"]);
-  if (UNFINISHED.some((name) => existsSync(path.join(own, name))))
+  if (UNFINISHED.some((name) => existsSync(path.join(repository.ownFolder, name))))
     return "git is in the middle of a rebase, merge or bisection there. Finish or abort it first.";
   if (await repository.run(["rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--tags", "--"]))
     return "it has commits that are on no branch. Give them one with: git switch -c NAME";
@@ -94,15 +101,19 @@ async function reasonToKeep(repository: Repository): Promise<string | undefined>
   const submodule = tracked.find(
     ({ line, file }) => line.startsWith("160000", 2) && unlessMissing(() => readdirSync(path.join(top, file)))?.length,
   );
-  if (submodule) return `the submodule ${submodule.file} may hold work of its own. Use git worktree remove yourself.`;
+  if (submodule || existsSync(path.join(repository.ownFolder, "modules")))
+    return "its submodules may hold work of their own. Look at them, and use git worktree remove yourself.";
   const ignored = (await list("--others", "--ignored", "--exclude-standard", "--directory")).filter(
-    (file, index, all) =>
-      !(file.endsWith("/") && all[index + 1]?.startsWith(file)) &&
-      !file.split("/").some((name) => REBUILDABLE_NAMES.includes(name)),
+    (file, index, all) => !(file.endsWith("/") && all[index + 1]?.startsWith(file)) && !isRebuildable(file),
   );
   if (ignored.length > 0)
     return `it has ignored files that are not build output (${some(ignored)}). Move or delete them first.`;
   return undefined;
+}
+
+function isRebuildable(file: string): boolean {
+  const names = file.split("/");
+  return names.some((name) => REBUILDABLE_NAMES.includes(name)) && !names.some((name) => SECRET_NAMES.includes(name));
 }
 
 /** Gives how many commits only this branch holds. */
