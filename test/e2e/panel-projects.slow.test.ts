@@ -48,7 +48,6 @@ test.skipIf(!chromiumPath)(
     await panel.sees("+<b>an agent's</b>", dialog);
     await panel.answer("Stage cart.ts");
     await panel.button("Unstage cart.ts").waitFor();
-    expect(await panel.accessibilityFaults()).toEqual([]);
     await dialog.getByLabel("Commit message").fill("Sum the prices");
     await panel.answer("Commit 1 staged file");
     await panel.sees(/Committed \w+/);
@@ -61,7 +60,14 @@ test.skipIf(!chromiumPath)(
     await panel.sees("uncommitted changes (plan.md)");
     await panel.page.getByRole("link", { name: "Checkout" }).first().click();
     await panel.button("Open plan.md").waitFor();
-    expect(await panel.accessibilityFaults()).toEqual([]);
     expect(panel.faults).toEqual([]);
+    expect(await panel.accessibilityFaults()).toEqual([]);
+    await panel.page.getByRole("link", { name: "shell in" }).click();
+    await panel.button("Start again").click();
+    await panel.button("Stop").waitFor();
+    await panel.button("Changes").click();
+    await panel.sees("1 commit ahead of main", dialog);
+    await panel.button("Stage plan.md").waitFor();
+    expect(await panel.accessibilityFaults()).toEqual([]);
   },
 );

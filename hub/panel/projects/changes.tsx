@@ -95,8 +95,8 @@ function Uncommitted({ id, files }: { id: string; files: GitStatus["files"] }) {
         const [verb, change] = unstaged ? (["Stage", "stage"] as const) : (["Unstage", "unstage"] as const);
         return (
           <li class="row" key={path}>
-            <span class="row-text path clip">{revealed(path)}</span>
-            {staged && <Tag tone="good">{staged}, staged</Tag>}
+            <span class="row-text path">{revealed(path)}</span>
+            {staged && <Tag tone="good">staged</Tag>}
             {unstaged && <Tag tone={unstaged === "conflicted" ? "bad" : "idle"}>{unstaged}</Tag>}
             {isOwner && (
               <Button look="quiet" label={`${verb} ${path}`} onClick={() => api().git[change]({ id, paths: [path] })}>

@@ -68,8 +68,7 @@ function OpenSession({ session }: { session: Session }) {
 }
 
 function SessionActions({ session }: { session: Session }) {
-  const { id, machine, kind, dir, name, worktree, project } = session;
-  const place = worktree ? { dir: worktree.repository, worktree: true, base: worktree.branch } : { dir };
+  const { id, machine, kind, dir, name, project } = session;
   const stop = (): void =>
     confirmThen(
       `Stop ${name ?? "this session"}?`,
@@ -82,7 +81,7 @@ function SessionActions({ session }: { session: Session }) {
       <Button
         icon="play"
         label="Start again"
-        onClick={() => startSession({ machine, kind, name, project: project?.id, caps: session.fence?.caps, ...place })}
+        onClick={() => startSession({ machine, kind, dir, name, project: project?.id, caps: session.fence?.caps })}
       >
         Start again
       </Button>
