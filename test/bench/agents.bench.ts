@@ -80,7 +80,7 @@ export const transcript: Benchmark = {
       await page.goto("about:blank");
       const took = await timed(async () => {
         await page.goto(`${hub.url}/#/sessions/${id}`, { waitUntil: "commit" });
-        await page.waitForFunction(`document.querySelector(".chat")?.innerText.includes("Step ${lastStep} ")`);
+        await page.locator(".prose", { hasText: `Step ${lastStep} ` }).waitFor();
       });
       await page.close();
       return took;
