@@ -58,11 +58,16 @@ export const sessionRouter = host.router({
     audited(link, "session.attachment", `${id}, ${file}`, async () => readAttachment(link.admit(id).record.id, file)),
   ),
   // The hub asks for this all the time and by itself, so it is checked but not audited.
-  journal: host.journal.handler(({ input: { id, from }, context: { link }, signal }) =>
-    awaitJournal(() => link.admit(id), from, signal).catch((error: unknown) => {
+  journal: host.journal.handler(async ({ input: { id, from }, context: { link }, signal }) => {
+    try {
+      const reading = await awaitJournal(() => link.askedFor(id), from, signal);
+      // After the wait, so that a hub that has lost its right meanwhile gets nothing more.
+      link.admit(id);
+      return reading;
+    } catch (error) {
       throw new ORPCError("BAD_REQUEST", { message: messageOf(error) });
-    }),
-  ),
+    }
+  }),
   limit: host.limit.handler(({ input: { id, by, caps }, context: { link } }) =>
     audited(link, "session.limit", `${id}, ${JSON.stringify(caps)}, by ${by}`, async () =>
       link.sessions.fences.limit(link.admit(id), caps),

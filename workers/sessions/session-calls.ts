@@ -46,15 +46,15 @@ export async function deliver(session: HeldSession, message: Message): Promise<S
   return holder.call({ action: "prompt", prompt, interrupt });
 }
 
-/** `admit` is asked before every read, so a hub that loses its right while it waits gets nothing more. */
+/** The events after a place as soon as there are any, or the ending when there will be none. */
 export async function awaitJournal(
-  admit: () => HeldSession,
+  find: () => HeldSession,
   from: JournalPlace,
   signal?: AbortSignal,
 ): Promise<JournalReading> {
   for (;;) {
     signal?.throwIfAborted();
-    const { record, holder } = admit();
+    const { record, holder } = find();
     const reading = readJournal(record.id, from);
     if (reading.lines !== "") return reading;
     if (record.ending && (!holder || holder.status?.ending)) {

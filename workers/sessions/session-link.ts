@@ -85,6 +85,11 @@ export class SessionLink {
 
   own(id: string): HeldSession {
     this.allowed();
+    return this.askedFor(id);
+  }
+
+  /** A session that this hub started, whatever it may do now. */
+  askedFor(id: string): HeldSession {
     const session = this.sessions.get(id);
     if (session?.record.link !== this.id) throw new Error("This machine has no such session.");
     return session;
@@ -92,8 +97,9 @@ export class SessionLink {
 
   /** A session that the hub may watch and type into: its own, in a folder that is still open to it. */
   admit(id: string): HeldSession {
-    const session = this.own(id);
-    allowedDir(this.allowed(), session.record);
+    const permissions = this.allowed();
+    const session = this.askedFor(id);
+    allowedDir(permissions, session.record);
     return session;
   }
 

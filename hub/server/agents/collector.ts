@@ -1,3 +1,4 @@
+import { setImmediate as nextRound } from "node:timers/promises";
 import { messageOf } from "../../../platform/errors.ts";
 import type { Log } from "../../../platform/log.ts";
 import { sleep } from "../../../platform/time.ts";
@@ -61,6 +62,8 @@ export class Collector {
           this.readers.storing(id, machine, events),
         );
         this.readers.stored(id, events);
+        // Subscribers are served before the next request.
+        await nextRound();
       } catch (error) {
         if (!this.unfinished(host, id)) return;
         if (messageOf(error) !== complaint)
