@@ -1,38 +1,21 @@
-// What one session may use. A cap that is absent is no cap.
-import * as z from "zod";
+// What one session may use. A cap that is absent is no cap. The panel loads this, so it has no schema.
+import type { Fence } from "./fleet.ts";
 
 export const CAP_NAMES = ["memory", "cpus", "processes"] as const;
 export type CapName = (typeof CAP_NAMES)[number];
 
 const SIZE_UNITS = "KMGT";
-const memory = z
-  .number()
-  .int()
-  .min(2 ** 24, "A memory cap is at least 16M")
-  .max(2 ** 50, "A memory cap is at most 1024T")
-  .describe("In bytes");
-const cpus = z
-  .number()
-  .min(0.01, "A CPU cap is at least 0.01 cores")
-  .max(10_000, "A CPU cap is at most 10000 cores")
-  .describe("In cores");
-const processes = z
-  .number()
-  .int("A process cap is a whole number")
-  .min(8, "A process cap is at least 8")
-  .max(4_000_000, "A process cap is at most 4000000")
-  .describe("Threads count too");
 
-export const capsSchema = z.object({ memory, cpus, processes }).partial();
-export type Caps = z.infer<typeof capsSchema>;
-
+/** In bytes, cores, and processes with their threads. */
+export type Caps = Partial<Record<CapName, number>>;
 /** A cap that is left out stays as it is, and `null` lifts it. */
-export const capsChangeSchema = z.object({
-  memory: memory.nullish(),
-  cpus: cpus.nullish(),
-  processes: processes.nullish(),
-});
-export type CapsChange = z.infer<typeof capsChangeSchema>;
+export type CapsChange = Partial<Record<CapName, number | null>>;
+
+export const CAP_RANGES: Record<CapName, [least: number, most: number]> = {
+  memory: [2 ** 24, 2 ** 50],
+  cpus: [0.01, 10_000],
+  processes: [8, 4_000_000],
+};
 
 function capsBy(capOf: (name: CapName) => number | null | undefined): Caps {
   return Object.fromEntries(CAP_NAMES.map((name) => [name, capOf(name)]).filter(([, value]) => value));
@@ -62,8 +45,11 @@ export function parseCap(name: CapName, typed: string): number | null {
   const value = unit
     ? Math.round(Number(amount) * 1024 ** (SIZE_UNITS.indexOf(unit.toUpperCase()) + 1))
     : Number(amount);
-  const issue = capsSchema.safeParse({ [name]: value }).error?.issues[0];
-  if (issue) throw new Error(`${issue.message}.`);
+  const [least, most] = CAP_RANGES[name];
+  const write = name === "memory" ? writeSize : String;
+  if (value < least || value > most)
+    throw new Error(`A cap on ${name} is at least ${write(least)}, and at most ${write(most)}.`);
+  if (name === "processes" && !Number.isInteger(value)) throw new Error("A cap on processes is a whole number.");
   return value;
 }
 
@@ -80,4 +66,17 @@ export function describeCaps({ memory, cpus, processes }: Caps): string {
     processes && `${processes} processes`,
   ];
   return parts.filter(Boolean).join(", ") || "no caps";
+}
+
+/** Empty when there is nothing to say. */
+export function describeFence(fence?: Fence): string {
+  if (!fence) return "";
+  const { confined, caps, memoryKills } = fence;
+  const kills = `${memoryKills} ${memoryKills === 1 ? "process" : "processes"} killed for lack of memory`;
+  const parts = [
+    confined && "confined",
+    namesOf(caps).length > 0 && `at most ${describeCaps(caps)}`,
+    memoryKills > 0 && kills,
+  ];
+  return parts.filter(Boolean).join("; ");
 }

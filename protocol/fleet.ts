@@ -1,38 +1,23 @@
 // What a machine says about its labels, its fences and its agent software.
 import * as z from "zod";
-import { capsSchema, describeCaps, namesOf } from "./caps.ts";
+import { CAP_RANGES, type CapName } from "./caps.ts";
+import { MAX_LABELS } from "./labels.ts";
 
-/** In place of a machine's name: the one with the most room. A machine that is really called this comes first. */
-export const AUTO_MACHINE = "auto";
-export const MAX_LABELS = 64;
-/** Other names for what a machine finds by itself. */
-const LABEL_ALIASES = new Map([
-  ["aarch64", "arm64"],
-  ["amd64", "x64"],
-  ["x86_64", "x64"],
-  ["darwin", "macos"],
-]);
-
-export const labelSchema = z
-  .string()
-  .regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}._=:-]{0,63}$/u, "A label is up to 64 letters, digits and the signs . _ = : -");
-
-/** Reads labels as users type them: separated by commas or spaces, in any letter case. */
-export function parseLabels(words: string[]): string[] {
-  const labels = words
-    .flatMap((word) =>
-      word
-        .normalize()
-        .toLowerCase()
-        .split(/[\s,]+/),
-    )
-    .filter(Boolean);
-  for (const label of labels) {
-    const issue = labelSchema.safeParse(label).error?.issues[0];
-    if (issue) throw new Error(`"${label}" cannot be a label. ${issue.message}.`);
-  }
-  return [...new Set(labels.map((label) => LABEL_ALIASES.get(label) ?? label))];
+function capSchema(name: CapName) {
+  const [least, most] = CAP_RANGES[name];
+  return z.number().min(least).max(most);
 }
+
+const memory = capSchema("memory").int().describe("In bytes");
+const cpus = capSchema("cpus").describe("In cores");
+const processes = capSchema("processes").int().describe("Threads count too");
+
+export const capsSchema = z.object({ memory, cpus, processes }).partial();
+export const capsChangeSchema = z.object({
+  memory: memory.nullish(),
+  cpus: cpus.nullish(),
+  processes: processes.nullish(),
+});
 
 const labelList = z.array(z.string().max(200)).max(MAX_LABELS);
 export const labelsSchema = z.object({
@@ -42,10 +27,6 @@ export const labelsSchema = z.object({
   found: labelList,
 });
 export type Labels = z.infer<typeof labelsSchema>;
-
-export function allLabels(labels?: Labels): string[] {
-  return [...new Set([...(labels?.set ?? []), ...(labels?.found ?? [])])];
-}
 
 export const wantedLabelsSchema = labelList.describe("Labels that the machine must all have, such as gpu or arm64");
 
@@ -64,19 +45,6 @@ export const fenceSchema = z.object({
   confined: z.boolean(),
 });
 export type Fence = z.infer<typeof fenceSchema>;
-
-/** Empty when there is nothing to say. */
-export function describeFence(fence?: Fence): string {
-  if (!fence) return "";
-  const { confined, caps, memoryKills } = fence;
-  const kills = `${memoryKills} ${memoryKills === 1 ? "process" : "processes"} killed for lack of memory`;
-  const parts = [
-    confined && "confined",
-    namesOf(caps).length > 0 && `at most ${describeCaps(caps)}`,
-    memoryKills > 0 && kills,
-  ];
-  return parts.filter(Boolean).join("; ");
-}
 
 export const cappingSchema = z.object({
   /** Such as "systemd". Absent where no cap can be enforced. */

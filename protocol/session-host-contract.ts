@@ -12,8 +12,7 @@ import {
   sessionSchema,
   startSchema,
 } from "./api/sessions.ts";
-import { capsChangeSchema } from "./caps.ts";
-import { fenceSchema, softwareChangeSchema, softwareSchema } from "./fleet.ts";
+import { capsChangeSchema, fenceSchema, softwareChangeSchema, softwareSchema } from "./fleet.ts";
 import { pushedScopesSchema } from "./host-contract.ts";
 import { moveHostContract } from "./move-contract.ts";
 import { MAX_PROMPT_LENGTH, projectReferenceSchema, removalSchema } from "./session-work.ts";

@@ -1,6 +1,6 @@
 // What the owner has set for this machine as one of several. Only the local CLI widens any of it.
 import * as z from "zod";
-import { capsSchema } from "../protocol/caps.ts";
+import { capsSchema } from "../protocol/fleet.ts";
 import { StateFile } from "./state-file.ts";
 
 const confinementSchema = z.looseObject({

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Ending, endingSchema, kindNameSchema } from "../protocol/api/sessions.ts";
-import { capsSchema } from "../protocol/caps.ts";
+import { capsSchema } from "../protocol/fleet.ts";
 import { KEPT_ENDED, MAX_SESSIONS } from "../protocol/session-host-contract.ts";
 import { projectReferenceSchema, worktreeSchema } from "../protocol/session-work.ts";
 import { StateFile } from "./state-file.ts";

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { describeCaps } from "../../protocol/caps.ts";
+import { describeCaps, describeFence } from "../../protocol/caps.ts";
 import { chooseSession } from "../../protocol/choose-session.ts";
-import { describeFence } from "../../protocol/fleet.ts";
 import { JSON_OPTION } from "../command.ts";
 import { type CapOptions, capsChangeOf, withCapOptions } from "../fleet/cap-options.ts";
 import { withHub } from "../hub-client.ts";

@@ -1,4 +1,4 @@
-import { MAX_LABELS, parseLabels } from "../../protocol/fleet.ts";
+import { MAX_LABELS, parseLabels } from "../../protocol/labels.ts";
 import { fleetState } from "../../state/fleet.ts";
 import { machineLabels } from "../../state/labels.ts";
 import { JSON_OPTION, parse, verb } from "../command.ts";

@@ -1,7 +1,13 @@
 import * as z from "zod";
-import { capsChangeSchema } from "../caps.ts";
 import { machineNameSchema } from "../enrolment.ts";
-import { fenceSchema, placementSchema, softwareChangeSchema, softwareSchema, wantedLabelsSchema } from "../fleet.ts";
+import {
+  capsChangeSchema,
+  fenceSchema,
+  placementSchema,
+  softwareChangeSchema,
+  softwareSchema,
+  wantedLabelsSchema,
+} from "../fleet.ts";
 import { forOwner, forViewer } from "./access.ts";
 
 const roomSchema = z.object({

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { MAX_ATTACHMENTS } from "../agent-limits.ts";
 import { agentStatusSchema, choiceIdSchema, sentSchema, uploadSchema } from "../agent-status.ts";
-import { capsSchema } from "../caps.ts";
 import { machineNameSchema } from "../enrolment.ts";
-import { fenceSchema, fleetOfferSchema, placementSchema, wantedLabelsSchema } from "../fleet.ts";
+import { capsSchema, fenceSchema, fleetOfferSchema, placementSchema, wantedLabelsSchema } from "../fleet.ts";
 import { projectReferenceSchema, removalSchema, revisionSchema, worktreeSchema } from "../session-work.ts";
 import { MAX_SIZE, MIN_SIZE } from "../terminal.ts";
 import { forOwner, forViewer } from "./access.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { changeCaps, lowerCaps, parseCap, writeSize } from "../../protocol/caps.ts";
-import { parseLabels } from "../../protocol/fleet.ts";
+import { parseLabels } from "../../protocol/labels.ts";
 
 test.each(["1.5G", "1.5g", " 1.5 GiB ", "1536MB", "1536m"])("%j is a cap of 1.5G", (typed) => {
   expect(parseCap("memory", typed)).toBe(1.5 * 2 ** 30);

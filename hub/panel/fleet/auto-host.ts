@@ -1,5 +1,5 @@
 import type { SessionHost } from "../../../protocol/api/sessions.ts";
-import { AUTO_MACHINE } from "../../../protocol/fleet.ts";
+import { AUTO_MACHINE } from "../../../protocol/labels.ts";
 
 /** All that the ready machines offer between them, as one more choice. There is none unless there is a choice to make. */
 export function withAutoHost(hosts: SessionHost[]): SessionHost[] {

@@ -5,11 +5,12 @@ import {
   type Caps,
   type CapsChange,
   describeCaps,
+  describeFence,
   namesOf,
   parseCap,
   writeSize,
 } from "../../../protocol/caps.ts";
-import { type Capping, describeFence } from "../../../protocol/fleet.ts";
+import type { Capping } from "../../../protocol/fleet.ts";
 import { api } from "../data/connection.ts";
 import { useSessionHost } from "../machines/machine-parts.tsx";
 import { Button } from "../ui/button.tsx";

@@ -1,6 +1,6 @@
 import type { Machine } from "../../../protocol/api/machines.ts";
 import { describeCaps, namesOf } from "../../../protocol/caps.ts";
-import { allLabels } from "../../../protocol/fleet.ts";
+import { allLabels } from "../../../protocol/labels.ts";
 import { useSessionHost } from "../machines/machine-parts.tsx";
 import { Fact, Tag } from "../ui/parts.tsx";
 

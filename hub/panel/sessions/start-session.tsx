@@ -3,7 +3,7 @@ import type { HubClient } from "../../../protocol/api/contract.ts";
 import type { Machine } from "../../../protocol/api/machines.ts";
 import type { SessionHost } from "../../../protocol/api/sessions.ts";
 import { changeCaps } from "../../../protocol/caps.ts";
-import { AUTO_MACHINE } from "../../../protocol/fleet.ts";
+import { AUTO_MACHINE } from "../../../protocol/labels.ts";
 import { api, useIsOwner } from "../data/connection.ts";
 import { useLive } from "../data/live.ts";
 import { lastKind, lastMachine } from "../data/preferences.ts";

@@ -1,7 +1,8 @@
 import { withDeadline } from "../../../platform/time.ts";
 import type { Machine } from "../../../protocol/api/machines.ts";
-import { allLabels, type Placement, parseLabels } from "../../../protocol/fleet.ts";
+import type { Placement } from "../../../protocol/fleet.ts";
 import { vitalsSchema } from "../../../protocol/host-contract.ts";
+import { allLabels, parseLabels } from "../../../protocol/labels.ts";
 import { CAPABILITY } from "../../../protocol/wire.ts";
 import type { Machines } from "../machines/machines.ts";
 import { type Candidate, choose } from "./choose.ts";
