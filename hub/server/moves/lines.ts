@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { WebSocket } from "ws";
 import { LINE_OPTIONS, MOVE_LINE_ROUTE } from "../../../protocol/move-contract.ts";
+import { releaseData } from "../../../replica/buffers.ts";
 import { isLocalClient } from "../http/gate.ts";
 import { credentialOf, HttpError, type HubRequest, type SocketRoute } from "../http/route.ts";
 
@@ -52,11 +53,11 @@ export class Lines {
 }
 
 function forward({ socket: from }: End, { socket: to, compress }: End): void {
-  const sent = (): void => {
-    if (from.isPaused && to.bufferedAmount < BUFFERED_BYTES) from.resume();
-  };
   from.on("message", (data: Buffer, binary) => {
-    to.send(data, { binary, compress }, sent);
+    to.send(data, { binary, compress }, () => {
+      releaseData({ data });
+      if (from.isPaused && to.bufferedAmount < BUFFERED_BYTES) from.resume();
+    });
     if (to.bufferedAmount >= BUFFERED_BYTES) from.pause();
   });
   from.once("close", () => to.terminate());

@@ -11,7 +11,7 @@ import { Tree } from "../../../replica/tree.ts";
 import { Channel } from "../../../replica/wire/channel.ts";
 import { type ArrivalNote, moveNotes } from "../../../state/moves.ts";
 import { Admission } from "./admission.ts";
-import { nativeOf } from "./belongings.ts";
+import { digestsPath, nativeOf } from "./belongings.ts";
 import { checkConversation } from "./destination.ts";
 import { inWork } from "./inventory.ts";
 import { OldCopy } from "./old-copy.ts";
@@ -60,6 +60,11 @@ export class Arrival {
       signal.removeEventListener("abort", hangUp);
       hangUp();
     }
+  }
+
+  /** Spares the next move the reading of every file. A folder that is returned into has its digests already. */
+  async saveDigests(): Promise<void> {
+    if (!this.note.returns) await this.staging?.saveDigests(digestsPath(this.link, this.id)).catch(() => {});
   }
 
   /** It is done when a new look at the source finds nothing more to fetch. */

@@ -130,6 +130,7 @@ export async function activate(link: SessionLink, asked: Asked["activate"]): Pro
     const [notes, permit] = [moveNotes(link.id, id), permitOf(link)];
     if (permit(folder) !== folder) throw new Refusal(`Refused: ${folder} has become a link.`);
     await checkKind(link, passport);
+    void arrivals.get(keyOf(link, id))?.saveDigests();
     arrivals.delete(keyOf(link, id));
     const unpacker = await Unpacker.open(folder, manifest, permit);
     await unpacker.remove(removals);

@@ -11,6 +11,9 @@ import { digestOfLists, listingOf, type Parcel } from "./parcel.ts";
 import type { Permit } from "./repository.ts";
 import { whereaboutsOf } from "./survey.ts";
 
+/** A ceiling that is lowered stops the reading within this long. */
+const ADMITTED_MS = 100;
+
 export interface Leaver {
   /** The session's record, or the refusal if the link may no longer have it. */
   admit(): SessionRecord;
@@ -32,9 +35,13 @@ export class Departure {
   ) {}
 
   serve(socket: WebSocket, compress: boolean): void {
+    let admitted = Number.NEGATIVE_INFINITY;
     const parcel = (): Parcel => {
-      const { dir, worktree } = this.leaver.admit();
-      this.leaver.permit(worktree?.repository ?? this.folder ?? dir);
+      if (performance.now() - admitted > ADMITTED_MS) {
+        const { dir, worktree } = this.leaver.admit();
+        this.leaver.permit(worktree?.repository ?? this.folder ?? dir);
+        admitted = performance.now();
+      }
       if (!this.parcel) throw new Error("The manifest comes first.");
       return this.parcel;
     };

@@ -13,8 +13,10 @@ export const interrupted = (cause: unknown): Error => new ORPCError(INTERRUPTED,
 
 /** This machine's end of a line that the hub has made ready. */
 export function dialLine(link: SessionLink, line: string): Promise<WebSocket> {
+  // A mask guards proxies on the way. With none, a mask of zeros saves copying every byte.
+  const generateMask = link.isRemote ? undefined : (mask: Buffer) => void mask.fill(0);
   return link
-    .dial(MOVE_LINE_ROUTE.replace(":line", line), LINE_OPTIONS)
+    .dial(MOVE_LINE_ROUTE.replace(":line", line), { ...LINE_OPTIONS, generateMask })
     .catch((error: unknown) => Promise.reject(interrupted(error)));
 }
 

@@ -72,9 +72,14 @@ export class Staging {
     for (const [at, { path, entry }] of steps.entries()) {
       const result = results[at];
       if (typeof result === "string") failures.push([at, result]);
-      else this.parcel.index.set(path, entry);
+      else this.parcel.index.set(path, entry, result);
     }
     return failures;
+  }
+
+  /** A file keeps its stamp when the folder around it is put in place. */
+  saveDigests(file: string): Promise<void> {
+    return this.parcel.index.save(file);
   }
 
   stage(file: string, entry: Entry, digests: Uint8Array): Promise<number[]> {
