@@ -46,19 +46,9 @@ export const previewSchema = luggageSchema.extend({
 });
 export type MovePreview = z.infer<typeof previewSchema>;
 
-export function describeConversation({ conversation }: Pick<Luggage, "conversation">): string {
-  return {
-    native: "The agent's own conversation travels, and goes on there.",
-    transcript: "The agent takes up its conversation there if it can, and is otherwise handed the transcript.",
-    none: "The program starts afresh there: it has no conversation that Towline can carry.",
-  }[conversation];
-}
-
 /** The session runs on through `copying` and `waiting`. From `switching` on, it belongs to the destination. */
 export const MOVE_STEPS = ["copying", "waiting", "finishing", "switching", "done", "failed", "cancelled"] as const;
 export type MoveStep = (typeof MOVE_STEPS)[number];
-
-export const isOver = (step: MoveStep): boolean => step === "done" || step === "failed" || step === "cancelled";
 
 export const moveSchema = z.object({
   id: moveIdSchema,
@@ -79,19 +69,6 @@ export const moveSchema = z.object({
   problem: z.string().optional(),
 });
 export type Move = z.infer<typeof moveSchema>;
-
-export function describeStep({ step, from, to, dir, problem }: Move): string {
-  const words: Record<MoveStep, string> = {
-    copying: `Copying to ${to}.`,
-    waiting: "Waiting for the session to be idle.",
-    finishing: "Copying the last changes.",
-    switching: `Starting on ${to}.`,
-    done: `The session now runs in ${dir} on ${to}. Its files on ${from} are kept.`,
-    failed: `The move failed, and the session stays on ${from}.`,
-    cancelled: `The move was cancelled, and the session stays on ${from}.`,
-  };
-  return problem ? `${words[step]} ${problem}` : words[step];
-}
 
 const session = z.string().trim().min(1).max(100);
 const wishSchema = z.object({

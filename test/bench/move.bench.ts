@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { appendFileSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { isOver } from "../../protocol/api/moves.ts";
+import { isOver } from "../../protocol/move-words.ts";
 import { TwoMachines } from "../harness/moves.ts";
 import { untilState } from "../harness/sessions.ts";
 import type { World } from "../harness/world.ts";

@@ -1,4 +1,5 @@
-import { isOver, type Move, type MoveStep } from "../../protocol/api/moves.ts";
+import type { Move, MoveStep } from "../../protocol/api/moves.ts";
+import { isOver } from "../../protocol/move-words.ts";
 import { addFixtureKind } from "./agents.ts";
 import type { Computer } from "./computer.ts";
 import { git } from "./git.ts";

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
-import { describeConversation, describeStep, isOver, type MovePreview } from "../../../protocol/api/moves.ts";
+import type { MovePreview } from "../../../protocol/api/moves.ts";
 import type { Session } from "../../../protocol/api/sessions.ts";
+import { describeConversation, describeStep, isOver } from "../../../protocol/move-words.ts";
 import { api, useIsOwner } from "../data/connection.ts";
 import { LiveQuery, type Loaded, useLive } from "../data/live.ts";
 import { sessionHosts } from "../data/queries.ts";

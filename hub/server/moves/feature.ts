@@ -1,8 +1,9 @@
 // Moving a session: the hub checks both machines, directs the copy, and keeps the generation that says who may run it.
 import { randomBytes } from "node:crypto";
 import { messageOf } from "../../../platform/errors.ts";
-import { describeStep, isOver, landingSchema, type MovePreview, type MoveWish } from "../../../protocol/api/moves.ts";
+import { landingSchema, type MovePreview, type MoveWish } from "../../../protocol/api/moves.ts";
 import { surveySchema } from "../../../protocol/move-contract.ts";
+import { describeStep, isOver } from "../../../protocol/move-words.ts";
 import type { Transcripts } from "../agents/transcripts.ts";
 import { api } from "../api.ts";
 import type { Credential } from "../credentials.ts";

@@ -1,8 +1,8 @@
 import { ORPCError } from "@orpc/server";
 import { messageOf } from "../../../platform/errors.ts";
 import { pollFor, sleep, tunable } from "../../../platform/time.ts";
-import { isOver } from "../../../protocol/api/moves.ts";
 import { INTERRUPTED, receiptSchema } from "../../../protocol/move-contract.ts";
+import { isOver } from "../../../protocol/move-words.ts";
 import type { Transcripts } from "../agents/transcripts.ts";
 import type { Hub } from "../hub.ts";
 import type { SessionDirectory } from "../sessions/directory.ts";

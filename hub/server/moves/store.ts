@@ -1,4 +1,5 @@
-import { isOver, type Move, type MoveStep } from "../../../protocol/api/moves.ts";
+import type { Move, MoveStep } from "../../../protocol/api/moves.ts";
+import { isOver } from "../../../protocol/move-words.ts";
 import type { Hub } from "../hub.ts";
 
 /** Which machine may run a session that has ever been moved. */
