@@ -42,7 +42,7 @@ export class AgentSession implements Program {
   private readonly process: AgentProcess;
   private readonly client: AcpClient;
   private readonly memory: AgentMemory;
-  private remembered = "";
+  private remembered = { text: "", written: Promise.resolve() };
   private phase: Exclude<AgentStatus["phase"], "waiting"> = "starting";
   private shown = { phase: "", since: 0 };
   private heard = Date.now();
@@ -240,16 +240,18 @@ export class AgentSession implements Program {
     this.holder.changed();
   }
 
-  private async remember(): Promise<void> {
+  /** Settles once the state as it is now is on disk, also when an earlier call began that write. */
+  private remember(): Promise<void> {
     const { memory, client } = this;
     if (this.phase !== "starting" && !this.hindrance)
       for (const setting of SETTING_NAMES) memory[setting] = client.settings.values[setting]?.current;
     const text = JSON.stringify(memory);
-    if (text === this.remembered) return;
-    this.remembered = text;
-    await agentMemory(this.holder.id)
+    if (text === this.remembered.text) return this.remembered.written;
+    const written = agentMemory(this.holder.id)
       .update((stored) => void Object.assign(stored, memory))
       .catch((error: unknown) => console.error(`session ${this.holder.id}: ${messageOf(error)}`));
+    this.remembered = { text, written };
+    return written;
   }
 
   private fail(reason: string): void {
