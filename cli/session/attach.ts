@@ -8,6 +8,7 @@ import { clampSize, INPUT_WINDOW_BYTES, RESET_MODES, type Size } from "../../pro
 import { TerminalViewer, type ViewerState } from "../../protocol/terminal-viewer.ts";
 import { hubLogin, withHub } from "../hub-client.ts";
 import { warn } from "../output.ts";
+import { clipboardGuard } from "./clipboard-guard.ts";
 import { type DetachKey, detachFinder } from "./detach-key.ts";
 import { openHolder, sessionsHere } from "./local.ts";
 
@@ -87,10 +88,11 @@ export async function attach(
     process.on(signal, () => leave("Detached.", 128 + constants.signals[signal]));
 
   const findDetach = stdin.isTTY ? detachFinder(detachKey) : () => -1;
+  const guard = stdin.isTTY ? clipboardGuard() : (input: Buffer) => input;
   if (stdin.isTTY) stdin.setRawMode(true);
   for await (const input of stdin.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
     const detachAt = findDetach(input);
-    if (!viewOnly) viewer.type(detachAt < 0 ? input : input.subarray(0, detachAt));
+    if (!viewOnly) viewer.type(guard(detachAt < 0 ? input : input.subarray(0, detachAt)));
     if (detachAt >= 0) {
       await pollFor(() => viewer.pendingInput === 0, LAST_KEYS_MS);
       return leave(
