@@ -1,3 +1,5 @@
+import { PASTE } from "../../protocol/paste.ts";
+
 export const DEFAULT_DETACH_KEY = "ctrl-]";
 
 export interface DetachKey {
@@ -5,8 +7,6 @@ export interface DetachKey {
   /** What a terminal sends for it: by default, under the kitty keyboard protocol, and with xterm's modifyOtherKeys. */
   spellings: string[];
 }
-
-const PASTE = { start: "\x1b[200~", end: "\x1b[201~" };
 
 export function parseDetachKey(text: string): DetachKey {
   const key = /^(?:ctrl[-+]|c-|\^)([a-z\\\]^_@])$/i.exec(text.trim())?.[1]?.toLowerCase();

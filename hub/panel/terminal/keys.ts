@@ -1,7 +1,7 @@
 // What the terminal's keys and pastes are as bytes.
+import { bracketed, PASTE } from "../../../protocol/paste.ts";
+
 const ESC = "\x1b";
-const PASTE_START = `${ESC}[200~`;
-const PASTE_END = `${ESC}[201~`;
 
 export interface BarKey {
   name: string;
@@ -38,10 +38,10 @@ export function withControl(character: string): string | undefined {
   return /^[ @-_a-z]$/.test(character) ? String.fromCharCode(character.charCodeAt(0) & 0x1f) : undefined;
 }
 
-/** Pasted text must not be able to end its own brackets, after which the rest would count as typed. */
+/** xterm.js puts brackets around a paste, and leaves any that are in it. */
 export function sealPaste(data: string): string {
-  if (!data.startsWith(PASTE_START) || !data.endsWith(PASTE_END)) return data;
-  return PASTE_START + data.slice(PASTE_START.length, -PASTE_END.length).replaceAll(ESC, "␛") + PASTE_END;
+  if (!data.startsWith(PASTE.start) || !data.endsWith(PASTE.end)) return data;
+  return bracketed(data.slice(PASTE.start.length, -PASTE.end.length));
 }
 
 /** A report of focus, or of the mouse passing over, which the terminal makes without the user meaning to type. */

@@ -1,5 +1,6 @@
 import { messageOf } from "../../../platform/errors.ts";
 import type { Ending } from "../../../protocol/api/sessions.ts";
+import { bracketed } from "../../../protocol/paste.ts";
 import { endDescendants } from "../descendants.ts";
 import type { HolderCall, Launch, Program, ProgramStatus } from "../holder-protocol.ts";
 import { Activity } from "./activity.ts";
@@ -14,7 +15,6 @@ import { Screen } from "./screen.ts";
 const FALLBACK_WITHIN_MS = 15_000;
 /** A TUI takes an Enter that comes with the text for a pasted line break. */
 const ENTER_GAP_MS = 60;
-const PASTE = { start: "\x1b[200~", end: "\x1b[201~" };
 const SHORT_LINE = /^[^\r\n]{0,200}$/;
 
 /** A program on a terminal, with its screen and its viewers. */
@@ -82,7 +82,7 @@ export class TerminalSession implements Program {
     if (!this.pty) throw new Error("The session has ended.");
     const typed = enter ? text.replace(/\r?\n/g, "\r") : text;
     const pasted = enter && !SHORT_LINE.test(text) && this.screen.bracketsPastes;
-    const bytes = Buffer.from(pasted ? PASTE.start + typed.replaceAll(PASTE.end, "") + PASTE.end : typed);
+    const bytes = Buffer.from(pasted ? bracketed(typed) : typed);
     if (!this.type(bytes, {})) throw new Error("The program is not reading its input. Attach to see why.");
     if (enter) {
       const written = (): void => this.activity.typed(true);
