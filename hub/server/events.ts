@@ -41,7 +41,7 @@ export class Events {
 
   async *follow(after: number | undefined, signal?: AbortSignal): AsyncGenerator<Activity> {
     let cursor = after ?? this.query(1)[0]?.id ?? 0;
-    for await (const _ of this.changes(signal, 0)) {
+    for await (const _ of this.changes(signal, { gapMs: 0 })) {
       for (;;) {
         const rows = this.db.all<Row>("SELECT * FROM activity WHERE id > ? ORDER BY id LIMIT ?", cursor, PAGE);
         yield* rows.map(toActivity);
@@ -51,11 +51,15 @@ export class Events {
     }
   }
 
-  /** Yields an empty list at once, and then the families that have changed since the last yield. */
-  async *changes(signal?: AbortSignal, gapMs = CHANGE_GAP_MS): AsyncGenerator<string[]> {
+  /** Yields an empty list at once, and then the families that have changed since the last yield, of all or of `only`. */
+  async *changes(
+    signal?: AbortSignal,
+    { gapMs = CHANGE_GAP_MS, only }: { gapMs?: number; only?: readonly string[] } = {},
+  ): AsyncGenerator<string[]> {
     const pending = new Set<string>();
     let wake = (): void => {};
     const listener = (family: string): void => {
+      if (only && !only.includes(family)) return;
       pending.add(family);
       wake();
     };

@@ -1,12 +1,14 @@
 // Every part of the hub, and the one API that they make up.
 
 import { RPCHandler } from "@orpc/server/ws";
+import { SHARED_SESSION_FAMILIES } from "../../protocol/api/access.ts";
 import { ROUTES } from "../../protocol/wire.ts";
 import { agentTools } from "./adapters/agent-tools.ts";
 import { methodCaller } from "./adapters/call-method.ts";
 import { jsonRpcSocket } from "./adapters/json-rpc.ts";
 import { agentsFeature } from "./agents/feature.ts";
 import { api, callerOf } from "./api.ts";
+import { isSharedSession } from "./credentials.ts";
 import { healthRoute } from "./health.ts";
 import type { SocketRoute } from "./http/route.ts";
 import type { Feature, Hub } from "./hub.ts";
@@ -38,7 +40,9 @@ export function createFeatures(hub: Hub): Feature[] {
     event: {
       query: api.event.query.handler(({ input }) => hub.events.query(input.limit, input.before)),
       subscribe: api.event.subscribe.handler(({ input, signal }) => hub.events.follow(input.after, signal)),
-      changes: api.event.changes.handler(({ signal }) => hub.events.changes(signal)),
+      changes: api.event.changes.handler(({ context, signal }) =>
+        hub.events.changes(signal, { only: isSharedSession(context.credential) ? SHARED_SESSION_FAMILIES : undefined }),
+      ),
     },
     machine: machines.router,
     token: tokenRouter(hub),

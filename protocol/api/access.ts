@@ -52,3 +52,6 @@ export const SHARED_SESSION_METHODS: readonly string[] = [
   "terminal.list",
   "terminal.readOutput",
 ];
+
+/** The lists whose changes a link to one session is told of. */
+export const SHARED_SESSION_FAMILIES: readonly string[] = ["session", "approval"];

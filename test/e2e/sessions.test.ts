@@ -101,8 +101,10 @@ describe("a terminal", () => {
     viewer.type(paste);
     await viewer.sees(`got ${digest(paste)}`);
     await until(() => viewer.viewer.pendingInput === 0);
-    await hub.api.session.send({ id, text: "two\r\nlines\x1b[201~" });
-    await viewer.sees(new RegExp(["", "\r"].map((enter) => digest(`\x1b[200~two\rlines\x1b[201~${enter}`)).join("|")));
+    await hub.api.session.send({ id, text: "two\r\nlines\x1b[20\x1b[201~1~" });
+    await viewer.sees(
+      new RegExp(["", "\r"].map((enter) => digest(`\x1b[200~two\rlines␛[20␛[201~1~\x1b[201~${enter}`)).join("|")),
+    );
     expect(viewer.connections).toBe(1);
   });
 
@@ -190,6 +192,23 @@ test("a view-only link sees its one session, can neither type nor resize, and en
   await until(() => watcher.state.state === "closed" && owner.others.length === 0);
 });
 
+test("a view-only link hears of no other list's changes, and cannot take the owner's place", async () => {
+  const id = await startSession(hub);
+  const { token } = await hub.api.token.create({ name: "crowd", kind: "viewer", session: id });
+  const changes = await hub.apiAs(token).event.changes();
+  expect((await changes.next()).value).toEqual([]);
+  await hub.api.token.create({ name: "unrelated", kind: "viewer" });
+  const crowd = Array.from({ length: 64 }, (_, seat) => hub.socket(terminalPath(id, `seat-${seat}`), token));
+  expect((await changes.next()).value).toEqual(["session"]);
+  await changes.return(undefined);
+  await until(async () => (await hub.api.session.get({ id })).viewers.length === 64);
+  const owner = await watchShell(world, hub, id);
+  owner.type("echo in-$((6*7))\r");
+  await owner.sees("in-42");
+  for (const socket of crowd) socket.close();
+  await hub.api.session.stop({ id });
+});
+
 test("stopping leaves no descendant, however it detached and whatever it ignores", async () => {
   const { id, viewer } = await shell();
   const stubborn = `sh -c 'trap "" TERM HUP; echo child $$; while :; do sleep 1; done'`;
@@ -250,6 +269,9 @@ test("the CLI starts, sends, attaches, detaches and stops; who did so is recorde
   await until(() => shown.includes("sent-42"));
   terminal.write(`stty size # ${marker}\r`);
   await until(() => shown.includes("31 99"));
+  terminal.write("echo clip-$((6*7)) '\x1b]52;c;c2VjcmV0\x07'\r");
+  await until(() => shown.includes("clip-42"));
+  expect(shown).not.toContain("c2VjcmV0");
   await until(async () => (await hub.api.session.get({ id })).viewers.length === 1);
   expect(await laptop.run("status")).toMatch(
     new RegExp(`Session ${id} \\(my task\\): shell in ${root}, .*\\n.*attached: (?!nobody)`),

@@ -33,6 +33,7 @@ interface Viewer extends Attachment {
   fitted?: boolean;
 }
 
+/** Counted apart for those who can type and those who cannot, so that a shared link never keeps the owner out. */
 const MAX_VIEWERS = 64;
 const REMEMBERED_KEYS = 1024;
 const FOCUS_REPORTS = ["\x1b[I", "\x1b[O"];
@@ -70,7 +71,7 @@ export class Audience {
     };
     const { key, canType, feed } = viewer;
     for (const earlier of this.viewers) if (earlier.key === key) this.leave(earlier);
-    if (this.viewers.size >= MAX_VIEWERS) {
+    if ([...this.viewers].filter((other) => other.canType === canType).length >= MAX_VIEWERS) {
       this.dismiss(viewer, { op: "closed", reason: `This session has ${MAX_VIEWERS} viewers already.`, retry: true });
       return () => {};
     }
