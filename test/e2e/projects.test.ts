@@ -121,6 +121,8 @@ test("notes stay in step on two machines, and both sides of a clash are kept", a
   await until(() => read(there, "log.md") === "found\n");
 
   const { folder } = await hub.api.project.get({ id: project });
+  rmSync(folder, { recursive: true });
+  await until(() => read(folder, "log.md") === "found\n", "the hub's folder to be filled again");
   await hub.stop();
   writeFileSync(path.join(here, "log.md"), "laptop's");
   writeFileSync(path.join(folder, "log.md"), "hub's");
@@ -163,4 +165,16 @@ test("the seeding prompt opens ACP and terminal sessions, and no shell runs it",
   await expect(start({ project })).rejects.toThrow("towline project restore");
   await expect(hub.api.project.create({ name: "SEEDED" })).rejects.toThrow("an archived project");
   expect((await hub.api.project.list()).map(({ name }) => name)).not.toContain(project);
+});
+
+test("a prompt or a note reads the same however its file was saved", async () => {
+  const text = "Größe 語\r\nnext\r\n";
+  const files = { marked: `\ufeff${text}`, wide: Buffer.from(`\ufeff${text}`, "utf16le"), binary: "a\0b" };
+  const saved = hub.computer.folder("saved", files);
+  const created = await hub.computer.json("project", "create", "Saved", "--prompt-file", path.join(saved, "wide"));
+  expect(created.prompt).toBe("Größe 語\nnext");
+  await hub.computer.run("note", "write", "saved", "a/b.md", "--file", path.join(saved, "marked"));
+  expect(await hub.computer.run("note", "read", "saved", "a/b.md")).toBe(text);
+  const refused = await hub.computer.try("note", "write", "saved", "a/b.md", "--file", path.join(saved, "binary"));
+  expect(refused.stderr).toContain("is not text");
 });

@@ -1,5 +1,6 @@
 // A project's notes at the hub: plain files, which each machine that works on the project syncs with.
 import { lstatSync, mkdirSync, readdirSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
 import path from "node:path";
 import type { WebSocket } from "ws";
 import { unlessMissing } from "../../../platform/errors.ts";
@@ -13,6 +14,7 @@ import { childPath } from "../../../replica/relative-path.ts";
 import { Trash } from "../../../replica/trash.ts";
 import { ReplicaServer } from "../../../replica/wire/server.ts";
 
+const FOLDER = { recursive: true, mode: 0o700 };
 const ignores = new Ignores({ ignore: [DEFAULT_IGNORES], include: [] });
 
 export class Notes {
@@ -27,10 +29,12 @@ export class Notes {
   ) {
     this.replica = new Replica({ root, stateFolder });
     this.replica.events.setMaxListeners(0).on("changes", (changes) => changes.length > 0 && onChange());
+    // A folder that was deleted is made anew, and the machines then fill it.
+    this.replica.events.on("lost", () => void mkdir(root, FOLDER).catch(() => {}));
   }
 
   serve(socket: WebSocket): void {
-    mkdirSync(this.root, { recursive: true, mode: 0o700 });
+    mkdirSync(this.root, FOLDER);
     const server = new ReplicaServer(this.replica, socket);
     this.servers.add(server);
     void server.channel.closed.then(() => {
