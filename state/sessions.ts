@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { type Ending, endingSchema, kindNameSchema } from "../protocol/api/sessions.ts";
 import { capsSchema } from "../protocol/fleet.ts";
+import { lastingFacts } from "../protocol/lasting-facts.ts";
 import { KEPT_ENDED, MAX_SESSIONS } from "../protocol/session-host-contract.ts";
 import { projectReferenceSchema, worktreeSchema } from "../protocol/session-work.ts";
 import { StateFile } from "./state-file.ts";
@@ -90,39 +91,14 @@ export async function markSessionsStopped(): Promise<void> {
 
 /** What the record alone can say of a session: that it was started, not that it runs. */
 export function storedSession(record: SessionRecord) {
-  const {
-    id,
-    link,
-    kind,
-    acp,
-    dir,
-    worktree,
-    project,
-    name,
-    created,
-    startedBy,
-    restored,
-    ending,
-    generation,
-    arrived,
-    moving,
-  } = record;
+  const { link, restored, ending, generation, arrived, moving } = record;
   const state = ending ? ("ended" as const) : moving ? ("moving" as const) : ("offline" as const);
   return {
-    id,
+    ...lastingFacts(record),
     link,
-    kind,
-    acp,
-    dir,
-    worktree,
-    project,
-    name,
-    created,
-    startedBy,
     restored: restored === arrived ? undefined : restored,
     generation,
     moving,
-    ending,
     state,
     viewers: [],
   };

@@ -1,4 +1,5 @@
 import type { Session } from "../../../protocol/api/sessions.ts";
+import { lastingFacts } from "../../../protocol/lasting-facts.ts";
 import type { HostedSession } from "../../../protocol/session-host-contract.ts";
 import type { Hub } from "../hub.ts";
 
@@ -76,35 +77,8 @@ export function describe({ kind, dir, machine }: Session): string {
 }
 
 /** What stays true of a session without its machine. It holds nothing that the program printed, so it may be stored. */
-function unvouched({
-  id,
-  machine,
-  kind,
-  acp,
-  dir,
-  worktree,
-  project,
-  name,
-  created,
-  startedBy,
-  restored,
-  ending,
-}: Session): Session {
+function unvouched(session: Session): Session {
+  const { machine, restored, ending } = session;
   const state = ending ? "ended" : "offline";
-  return {
-    id,
-    machine,
-    kind,
-    acp,
-    dir,
-    worktree,
-    project,
-    name,
-    created,
-    startedBy,
-    restored,
-    ending,
-    state,
-    viewers: [],
-  };
+  return { ...lastingFacts(session), machine, restored, state, viewers: [] };
 }
