@@ -53,7 +53,7 @@ function play<Item>(script: Script, items: Item[], isModels: (item: Item) => boo
 
 const claude: RealAgent = {
   program: "claude-agent-acp",
-  modes: { asking: "default", other: "plan" },
+  modes: { asking: "default", other: "acceptEdits" },
   async install(world, computer, folder, script) {
     const model = await new StubModel(async ({ history, prompt, toolResult }) => {
       const move = await script({ history, prompt, ranTool: toolResult !== undefined });
