@@ -1,5 +1,7 @@
 // Standing answers to agents' questions. Only the machine's own CLI sets them.
+import { statSync } from "node:fs";
 import path from "node:path";
+import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import { isGitFolderName } from "../platform/git-folder.ts";
 import { expandHome, isWithin, ownPaths, realPath } from "../platform/paths.ts";
@@ -40,16 +42,29 @@ export function ruleFor(
   dir: string,
 ): Rule | undefined {
   const isAboutFiles = FILE_KINDS.includes(kind);
-  // The parts are not joined by `path`, which would drop a `..` that comes after a link.
-  const named = paths.map(expandHome).map((file) => (path.isAbsolute(file) ? file : dir + path.sep + file));
-  const places = (isAboutFiles && named.length > 0 ? named : [dir, ...named]).map(resolved);
+  const named = paths.map((file) => resolved(file, dir));
+  const places = isAboutFiles && named.length > 0 ? named : [resolved(dir), ...named];
   const fitting = rules.filter((rule) => rule.kind === kind || rule.kind === ANY_KIND);
   const holds = (rule: Rule) => (place?: string) =>
     place !== undefined && isWithin(resolved(rule.dir) ?? rule.dir, place);
   const denial = fitting.find((rule) => rule.decision === "deny" && places.some(holds(rule)));
   if (denial || (isAboutFiles && named.length === 0)) return denial;
+  const closed = fitting.flatMap((rule) => (rule.decision === "deny" ? (resolved(rule.dir) ?? rule.dir) : []));
+  if ((named.length > 0 ? named : places).some((place) => place && reachesFurther(kind, place, closed)))
+    return undefined;
   return fitting.find(
     (rule) => rule.decision === "allow" && places.every((place) => holds(rule)(place) && !isGuarded(place ?? "", rule)),
+  );
+}
+
+/** Whether a call that is given a folder may get at something in it that no rule allows. */
+function reachesFurther(kind: Tool["kind"], place: string, closed: string[]): boolean {
+  if (kind === "delete" || kind === "move") return statSync(place, { throwIfNoEntry: false })?.isDirectory() ?? false;
+  if (kind !== "search" && !FILE_KINDS.includes(kind)) return false;
+  // A pattern may reach whatever begins as it does.
+  const wildcard = place.search(/[*?[{]/);
+  return [...closed, ...ownPaths()].some((inner) =>
+    wildcard < 0 ? isWithin(place, inner) : inner.startsWith(place.slice(0, wildcard)),
   );
 }
 
@@ -61,9 +76,11 @@ function isGuarded(place: string, rule: Rule): boolean {
   );
 }
 
-function resolved(file: string): string | undefined {
+function resolved(given: string, dir = ""): string | undefined {
   try {
-    return realPath(file);
+    const file = /^file:/i.test(given) ? fileURLToPath(given) : expandHome(given);
+    // The parts are not joined by `path`, which would drop a `..` that comes after a link.
+    return realPath(path.isAbsolute(file) ? file : dir + path.sep + file);
   } catch {
     return undefined;
   }

@@ -39,6 +39,8 @@ test.each([
   ["edit", [".claude/settings.json"], undefined],
   ["edit", ["state/approval-rules.json"], undefined],
   ["execute", ["/etc"], undefined],
+  ["edit", ["file:///etc/hosts"], undefined],
+  ["edit", [`file://${project}/secrets/key`], "deny"],
 ] as const)("%s of %j: %s", (kind, paths, decision) => {
   expect(ruleFor(rules, { kind, paths: [...paths] }, project)?.decision).toBe(decision);
 });
@@ -46,4 +48,29 @@ test.each([
 test("a command is judged by the folder of its session", () => {
   expect(ruleFor(rules, { kind: "execute" }, computer.home)).toBeUndefined();
   expect(ruleFor(rules, { kind: "execute" }, `${project}/secrets`)?.decision).toBe("deny");
+});
+
+test.each([
+  ["search", ["src"], "allow"],
+  ["search", ["src/*.ts"], "allow"],
+  ["edit", ["src/[id].ts"], "allow"],
+  ["delete", ["src/file"], "allow"],
+  ["move", ["src/file", "src/other"], "allow"],
+  ["search", [], undefined],
+  ["search", ["config"], undefined],
+  ["search", ["con*/**"], undefined],
+  ["read", ["config"], undefined],
+  ["move", ["config", "open"], undefined],
+  ["delete", ["."], undefined],
+] as const)("with a denied folder further in, %s of %j: %s", (kind, paths, decision) => {
+  const dir = computer.folder("nested", { "config/secrets/key": "", "src/file": "" });
+  const nested: Rule[] = [
+    { decision: "allow", kind: "any", dir },
+    { decision: "deny", kind: "any", dir: `${dir}/config/secrets` },
+  ];
+  expect(ruleFor(nested, { kind, paths: [...paths] }, dir)?.decision).toBe(decision);
+});
+
+test("no rule allows a search through Towline's state", () => {
+  expect(ruleFor([{ decision: "allow", kind: "search", dir: project }], { kind: "search" }, project)).toBeUndefined();
 });
