@@ -1,5 +1,6 @@
 // A conversation as plain text, for a terminal or for another agent.
 import { describeAnswer, describeElapsed, describeKind, describeTurnEnd } from "./conversation.ts";
+import { otherPaths, revealed } from "./tool-request.ts";
 import type { Tool, TranscriptEvent } from "./transcript.ts";
 
 const indented = (text: string | undefined, mark = "    "): string[] =>
@@ -11,12 +12,10 @@ const indented = (text: string | undefined, mark = "    "): string[] =>
     : [];
 
 /** Exactly what a tool call does: its command, its changes and its other arguments. */
-export function requestLines({ command, diffs = [], input }: Tool): string[] {
-  return [
-    ...indented(command && `$ ${command}`),
-    ...diffs.flatMap(({ path, patch }) => indented(`${path}\n${patch}`)),
-    ...indented(input),
-  ];
+export function requestLines(tool: Tool): string[] {
+  const { command, diffs = [], input } = tool;
+  const parts = [command && `$ ${command}`, ...diffs.map(({ path, patch }) => `${path}\n${patch}`), input];
+  return [...parts, ...otherPaths(tool)].flatMap((part) => indented(part && revealed(part)));
 }
 
 export function entryLines(entry: TranscriptEvent, now = Date.now()): string[] {

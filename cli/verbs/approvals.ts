@@ -5,6 +5,7 @@ import { printable } from "../../platform/text.ts";
 import type { Approval } from "../../protocol/api/agents.ts";
 import { describeAnswer, describeElapsed, describeKind } from "../../protocol/conversation.ts";
 import { requestLines } from "../../protocol/conversation-text.ts";
+import { revealed } from "../../protocol/tool-request.ts";
 import { TOOL_KINDS } from "../../protocol/transcript.ts";
 import { ANY_KIND, approvalRules, describeRule, type Rule } from "../../state/approval-rules.ts";
 import { JSON_OPTION, parse, verb } from "../command.ts";
@@ -72,7 +73,7 @@ function approvalLines(approval: Approval): string[] {
   return [
     "",
     `${id}  session ${session} on ${machine} wants to ${describeKind(approval)}, ${state}`,
-    printable(`  ${title}`),
+    printable(`  ${revealed(title)}`),
     ...requestLines(approval),
     ...(answer ? [] : [printable(`  Options: ${offered}`)]),
   ];

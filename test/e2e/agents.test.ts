@@ -33,7 +33,7 @@ describe.concurrent("an ACP session", () => {
     const { id } = await cli.json("session", "start", "--kind", "fixture", "--name", "cli", "--model", "large");
     const sending = cli.try("session", "send", "--wait", "cli", "run echo $((6 * 7)) # \x1b[2J");
     const approval = await new TestAgent(hub, id).approval();
-    expect(await cli.run("approvals")).toContain("$ echo $((6 * 7)) # \\x1b[2J");
+    expect(await cli.run("approvals")).toContain("$ echo $((6 * 7)) # \\u{1b}[2J");
     await cli.run("approvals", "allow", approval.id.slice(0, 8));
     expect(await sending).toMatchObject({
       code: 0,
@@ -94,6 +94,26 @@ describe.concurrent("an ACP session", () => {
       expect.objectContaining({ type: "answer", decision: "cancelled", by: "owner" }),
     );
     expect(readFileSync(path.join(dir, "secrets/key"), "utf8")).toBe("old");
+  });
+
+  test("keeps a request from the background waiting after its turn, until it is answered or cancelled", async () => {
+    const agent = await TestAgent.start(hub, { dir: laptop.folder("work/background") });
+    const message = await agent.send("background echo later");
+    const { id, tool } = await agent.approval();
+    laptop.folder("work/background", { go: "" });
+    await agent.turn(message);
+    await hub.api.approval.allow({ id });
+    await until(async () => textIn(await agent.events()).endsWith("Done."));
+    const call = (await agent.events()).filter((event) => event.type === "tool" && event.id === tool);
+    expect(call.map(({ title, status }) => `${title}: ${status}`)).toEqual([
+      "Run echo later: running",
+      "Run echo later: completed",
+    ]);
+    await agent.ask("background echo never");
+    await agent.approval();
+    await hub.api.agent.cancel({ id: agent.id });
+    await until(async () => textIn(await agent.events()).endsWith("Not done."));
+    await hub.api.session.stop({ id: agent.id });
   });
 
   test("gets a 5 MB image that is kept outside its folder, until the session is removed", async () => {

@@ -3,7 +3,7 @@ import type { Approval } from "../../../protocol/api/agents.ts";
 import type { Session } from "../../../protocol/api/sessions.ts";
 import { sessionName } from "../../../protocol/choose-session.ts";
 import { describeKind } from "../../../protocol/conversation.ts";
-import { revealed } from "../chat/patch.tsx";
+import { revealed } from "../../../protocol/tool-request.ts";
 import { Elapsed, ToolIcon, ToolRequest } from "../chat/tool-call.tsx";
 import { api, useIsOwner } from "../data/connection.ts";
 import { href } from "../data/route.ts";

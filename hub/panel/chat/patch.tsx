@@ -1,17 +1,10 @@
 import { useState } from "preact/hooks";
+import { revealed } from "../../../protocol/tool-request.ts";
 import { Button } from "../ui/button.tsx";
 import { count } from "../ui/format.ts";
 
 const FIRST_LINES = 300;
 const CHANGES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
-
-/** Spells out the characters that would hide or reorder what someone is about to approve. */
-export function revealed(text: string): string {
-  return text.replace(
-    /(?![\n\t]|\r(?:\n|$))[\p{Cc}\p{Cf}]/gu,
-    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
-  );
-}
 
 /** The hunks of a unified diff. */
 export function Patch({ patch }: { patch: string }) {

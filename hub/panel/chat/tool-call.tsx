@@ -1,10 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
 import { describeElapsed } from "../../../protocol/conversation.ts";
+import { otherPaths, revealed } from "../../../protocol/tool-request.ts";
 import type { EventOf, Tool } from "../../../protocol/transcript.ts";
-import { shortPath } from "../ui/format.ts";
+import { pathFrom } from "../ui/format.ts";
 import { Icon, type IconName } from "../ui/icon.tsx";
 import { Status } from "../ui/parts.tsx";
-import { Patch, revealed } from "./patch.tsx";
+import { Patch } from "./patch.tsx";
 
 const ICONS: Partial<Record<Tool["kind"], IconName>> = {
   read: "eye",
@@ -35,17 +36,20 @@ export function Elapsed({ since }: { since: number }) {
 }
 
 /** Exactly what a call does: its command, its changes and its other arguments. `dir` is the session's folder. */
-export function ToolRequest({ tool: { command, diffs = [], input }, dir }: { tool: Tool; dir?: string }) {
+export function ToolRequest({ tool, dir }: { tool: Tool; dir?: string }) {
+  const { command, diffs = [], input } = tool;
+  const others = otherPaths(tool).join("\n");
   return (
     <>
       {command && <pre class="verbatim command">{revealed(command)}</pre>}
       {diffs.map(({ path, patch }) => (
         <figure class="file-change" key={path}>
-          <figcaption class="path">{revealed(shortPath(path, dir).replace(/^~[\\/]/, ""))}</figcaption>
+          <figcaption class="path">{revealed(pathFrom(dir, path))}</figcaption>
           <Patch patch={patch} />
         </figure>
       ))}
       {input && <pre class="verbatim muted">{revealed(input)}</pre>}
+      {others && <pre class="verbatim muted">{revealed(others)}</pre>}
     </>
   );
 }

@@ -1,7 +1,8 @@
 import { useEffect, useMemo } from "preact/hooks";
 import type { Session } from "../../../protocol/api/sessions.ts";
 import type { Diff, GitStatus } from "../../../protocol/session-work.ts";
-import { Patch, revealed } from "../chat/patch.tsx";
+import { revealed } from "../../../protocol/tool-request.ts";
+import { Patch } from "../chat/patch.tsx";
 import { api, connection, useIsOwner } from "../data/connection.ts";
 import { LiveQuery, useLive } from "../data/live.ts";
 import { sessions } from "../data/queries.ts";

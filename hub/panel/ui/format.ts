@@ -31,6 +31,12 @@ export function shortPath(path: string, home?: string): string {
   return rest !== undefined && /^([\\/]|$)/.test(rest) ? `~${rest}` : path;
 }
 
+/** A path without the folder that it is in. Any other stays as it was given, one that begins with `~` too. */
+export function pathFrom(folder: string | undefined, path: string): string {
+  const rest = folder && path.startsWith(folder) ? path.slice(folder.length) : "";
+  return /^[\\/][^\\/~]/.test(rest) ? rest.slice(1) : path;
+}
+
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   return error.name === "AbortError" ? "The connection to the hub broke before it answered." : error.message;

@@ -188,9 +188,10 @@ export class AgentSession implements Program {
   }
 
   private cancel(by: string): void {
-    if (!this.turn) return;
-    this.phase = "cancelling";
-    this.client.cancel();
+    if (this.turn) {
+      this.phase = "cancelling";
+      this.client.cancel();
+    }
     this.questions.cancelAll(by);
   }
 
@@ -220,8 +221,9 @@ export class AgentSession implements Program {
   }
 
   private endTurn(outcome: { reason: string; error?: string }): void {
-    this.questions.cancelAll();
-    this.narrator.endTurn();
+    // What an agent has left running in the background may still be asking when its turn ends well.
+    if (outcome.reason !== "end_turn") this.questions.cancelAll();
+    this.narrator.endTurn(this.questions.calls);
     const last = !this.ending && this.queue.summary.length === 0;
     if (this.turn) this.record({ type: "turn", prompt: this.turn.id, ...outcome, last });
     this.turn = undefined;

@@ -57,8 +57,8 @@ export class Narrator {
       });
   }
 
-  endTurn(): void {
-    this.tools.endTurn();
+  endTurn(waiting: string[]): void {
+    this.tools.endTurn(waiting);
     const unshown = this.junkLines - SHOWN_JUNK;
     if (unshown > 0)
       this.record({ type: "notice", level: "warning", text: `Further lines that were not ACP: ${unshown}.` });

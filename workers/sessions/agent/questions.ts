@@ -30,6 +30,11 @@ export class Questions {
     return this.open.values().next().value?.question;
   }
 
+  /** The ids of the tool calls that wait for an answer. */
+  get calls(): string[] {
+    return [...this.open.values()].map(({ question }) => question.tool);
+  }
+
   /** `withdrawn` fires when the agent no longer wants the answer. */
   async ask(
     call: Tool & { id: string },

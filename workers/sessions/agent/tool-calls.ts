@@ -4,6 +4,7 @@ import { shellWord } from "../../../platform/text.ts";
 import type { AgentStatus } from "../../../protocol/agent-status.ts";
 import type { NewEvent, Tool } from "../../../protocol/transcript.ts";
 import { clip } from "./clip.ts";
+import { isPathName, namedPaths } from "./named-paths.ts";
 
 const MAX_OUTPUT = 64 * 1024;
 /** What a person is asked to approve is cut only when it is longer than anyone reads. */
@@ -12,14 +13,14 @@ const MAX_TITLE = 300;
 const DIFF_MS = 250;
 const LISTED_TOOLS = 10;
 const KEPT_CALLS = 1000;
-/** The arguments in which agents name the files of a call. */
-const PATH_ARGUMENT = /^(\w+_)?(path|paths|dir|cwd|workdir|source|destination)$/i;
 
 type ToolEvent = Extract<NewEvent, { type: "tool" }>;
 
 /** The tool calls of a turn. ACP sends each as a series of changes. */
 export class ToolCalls {
   private readonly calls = new Map<string, ToolEvent>();
+  /** The calls whose command is their latest title. */
+  private readonly titled = new WeakSet<ToolEvent>();
 
   constructor(private readonly record: (event: NewEvent) => void) {}
 
@@ -33,6 +34,9 @@ export class ToolCalls {
     const id = update.toolCallId.slice(0, MAX_TITLE);
     const before = this.calls.get(id);
     const told = describe(update, before);
+    // A title is cut short, and for some agents it is the only place that has the command.
+    const isTitled = !update.rawInput && (!before?.command || this.titled.has(before));
+    if (isTitled && (told.kind ?? before?.kind) === "execute") told.command = clipped(update.title, MAX_EXACT);
     const changes = Object.entries(told).filter(
       ([field, value]) =>
         value !== undefined && JSON.stringify(value) !== JSON.stringify(before?.[field as keyof Tool]),
@@ -47,15 +51,19 @@ export class ToolCalls {
     } as const;
     const call: ToolEvent = { ...fresh, ...before, ...Object.fromEntries(changes) };
     this.calls.set(id, call);
+    if (isTitled) this.titled.add(call);
     if (!before || changes.length > 0) this.record({ ...headOf(call), ...Object.fromEntries(changes) });
     if (this.calls.size > KEPT_CALLS) this.calls.delete(this.calls.keys().next().value ?? id);
     return call;
   }
 
-  endTurn(): void {
-    for (const call of this.calls.values())
+  /** The calls that are `waiting` for an answer outlast the turn. */
+  endTurn(waiting: string[]): void {
+    for (const call of this.calls.values()) {
+      if (waiting.includes(call.id)) continue;
       if (call.status === "running") this.record({ ...headOf(call), status: "unfinished" });
-    this.calls.clear();
+      this.calls.delete(call.id);
+    }
   }
 }
 
@@ -69,19 +77,24 @@ function describe(update: ToolCallUpdate, before?: Tool): Partial<ToolEvent> {
   const command = commandOf(given);
   const changed = (content ?? []).filter((part) => part.type === "diff");
   const texts = (content ?? []).flatMap((part) => (part.type === "content" ? textOf(part.content) : []));
-  const input = changed.length > 0 ? undefined : jsonOf(command === undefined ? rawInput : others);
+  const only = (isKept: (name: string, value: unknown) => boolean): object =>
+    Object.fromEntries(Object.entries(others).filter(([name, value]) => isKept(name, value)));
+  // A diff shows the texts of an edit, but not a switch such as `replace_all`.
+  const input = jsonOf(
+    changed.length > 0 ? only((_, value) => value === true) : command === undefined ? rawInput : others,
+  );
   const paths = [
     ...(before?.paths ?? []),
     ...[...(locations ?? []), ...changed].map(({ path }) => path),
-    ...Object.entries(others).flatMap(([name, value]) => (PATH_ARGUMENT.test(name) ? value : [])),
-  ].filter((file) => typeof file === "string");
+    // A command is judged by where it runs, though its other arguments may repeat its words.
+    ...namedPaths(command === undefined ? rawInput : only(isPathName)),
+  ];
   const output = texts.length > 0 ? texts.join("\n") : changed.length > 0 ? undefined : outputOf(rawOutput);
   return {
     title: title ? clip(title, MAX_TITLE) : undefined,
     kind: kind ?? undefined,
     status: status === "completed" || status === "failed" ? status : status ? "running" : undefined,
-    // A title is cut short, and for some agents it is the only place that has the command.
-    command: clipped(command ?? (kind === "execute" && !before?.command && !rawInput ? title : undefined), MAX_EXACT),
+    command: clipped(command, MAX_EXACT),
     input: clipped(input, MAX_EXACT),
     output: clipped(output, MAX_OUTPUT),
     diffs: changed.length > 0 ? changed.map((diff) => patchOf(diff, MAX_EXACT / changed.length)) : undefined,
