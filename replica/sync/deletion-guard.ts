@@ -25,6 +25,8 @@ export class DeletionGuard {
   waiting: Operation[] = [];
   hold?: Hold;
   private readonly recent = new Map<string, number>();
+  /** Files that were made while deletions were being counted. They are no part of the tree that is measured. */
+  private readonly newcomers = new Map<string, number>();
   private wait?: { since: number; grewAt: number; total: number };
 
   constructor(
@@ -36,10 +38,7 @@ export class DeletionGuard {
   admits(removals: Operation[], { now, scanning, settled }: Moment): boolean {
     const files = removals.filter(({ old }) => isLeaf(old)).map(({ path }) => path);
     if (removals.length === 0) return this.release();
-    for (const [path, at] of this.recent) {
-      if (now - at < WINDOW_MS) break;
-      this.recent.delete(path);
-    }
+    this.expire(now);
     this.wait ??= { since: now, grewAt: now, total: this.agreed.tree.files + this.recent.size };
     if (removals.length > this.waiting.length) this.wait.grewAt = now;
     this.waiting = removals;
@@ -50,7 +49,7 @@ export class DeletionGuard {
     if (!held) {
       for (const path of files) {
         this.recent.delete(path);
-        this.recent.set(path, now);
+        if (!this.newcomers.delete(path)) this.recent.set(path, now);
       }
       return this.release();
     }
@@ -66,16 +65,37 @@ export class DeletionGuard {
     return false;
   }
 
+  /** Takes the writes that are due on this side. Neither switching branches nor a tool's scratch files add up to a loss. */
+  arriving(puts: Operation[], now: number): void {
+    this.expire(now);
+    if (this.recent.size === 0 && !this.wait) return;
+    for (const { path, old, entry, from } of puts) {
+      if (old !== undefined || !isLeaf(entry) || this.recent.delete(path) || from !== undefined) continue;
+      if (!this.newcomers.has(path)) this.newcomers.set(path, now);
+    }
+  }
+
   /** The user has decided, so the count starts afresh. */
   reset(): void {
     this.recent.clear();
     this.release();
   }
 
+  private expire(now: number): void {
+    for (const times of [this.recent, this.newcomers]) {
+      for (const [path, at] of times) {
+        if (now - at < WINDOW_MS) break;
+        times.delete(path);
+      }
+    }
+  }
+
   private judge(files: string[], total: number): Held | undefined {
     const deletedBefore = this.recent.size - files.filter((path) => this.recent.has(path)).length;
     if (files.length > 1 && files.length + deletedBefore >= total) return { reason: "emptied", deletedBefore, total };
-    const held: Held = { reason: "mass-deletion", deletedBefore, total };
+    // Newcomers count among the deletions of the moment, but do not add to the earlier ones.
+    const newcomers = files.filter((path) => this.newcomers.has(path)).length;
+    const held: Held = { reason: "mass-deletion", deletedBefore: Math.max(0, deletedBefore - newcomers), total };
     return total >= SMALLEST_GUARDED_TREE && stillHolds(held, files.length) ? held : undefined;
   }
 

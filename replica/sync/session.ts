@@ -149,6 +149,7 @@ export class Session {
       if (side === confirmed) guards[side].reset();
       else if (only) for (const operation of [...puts, ...removals]) operation.reason ??= only.reason;
       else if (!guarded.includes(side) || !guards[side].admits(removals, moment)) removals = [];
+      guards[side].arriving(puts, moment.now);
       this.start(side, puts, removals);
     }
     clearTimeout(this.quietTimer);
@@ -214,10 +215,9 @@ export class Session {
         const postponed = this.postponed.delete(freed);
         const [now, wanted] = [target.tree.get(freed), source.tree.get(freed)];
         const left = freed === from ? undefined : entry;
-        // An operation that failed waits for its retry, unless one of the sides has moved on.
-        const movedOn = freed === from || now !== old || wanted !== entry;
-        if (message === undefined ? postponed || now !== left || wanted !== left : movedOn && message === STALE)
-          this.dirty.add(freed);
+        // An operation that failed waits for its retry, unless one of the sides has moved on. A rename's source has none.
+        const replan = freed === from || (message === STALE && (now !== old || wanted !== entry));
+        if (message === undefined ? postponed || now !== left || wanted !== left : replan) this.dirty.add(freed);
       }
     }
     agreed.save();

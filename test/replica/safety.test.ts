@@ -86,6 +86,26 @@ describe.each(SIDES)("when the %s side", (side) => {
     await expect.poll(() => pair.sync.status().holds).toEqual([]);
   });
 
+  test("switches between two branches, or makes and deletes scratch files, nothing adds up to a hold", async () => {
+    const branch = (name: string) =>
+      Object.fromEntries([..."12345678"].map((file) => [`${name}/${file}`, name + file]));
+    const pair = await syncedPair({ ...manyFiles(10), ...branch("one") });
+    for (const [from, to] of [
+      ["one", "two"],
+      ["two", "one"],
+      ["one", "three"],
+      ["three", "four"],
+      ["four", "five"],
+    ]) {
+      pair.remove(side, from);
+      pair.write(side, branch(to));
+      await pair.sync.flush();
+    }
+    expect(pair.read(other)).toEqual({ ...manyFiles(10), ...branch("five") });
+    pair.remove(side, "src", "five");
+    expect((await pair.settle()).holds).toMatchObject([{ side: other, files: 18 }]);
+  });
+
   test("deletes what the other edits, the edit wins and the rest goes", async () => {
     const pair = await syncedPair({ ...manyFiles(10), file: "1", "pkg/a": "a", "pkg/deep/b": "b" });
     await pair.stop();

@@ -49,6 +49,14 @@ test("deletions in small steps add up", () => {
   expect(withheld).toEqual([0, 0, 4]);
 });
 
+test("scratch files that come and go do not add up", () => {
+  const guards = new Safeguards(folder(), "files");
+  for (let index = 0; index < 30; index++) {
+    guards.withhold("local", [change(`f${index}`, undefined, `made ${index}`)], 0);
+    expect(afterQuiet(guards, deletions(1, index), 11)).toEqual([]);
+  }
+});
+
 test("a new file excuses one deletion of its content, and no more", () => {
   const guards = new Safeguards(folder(), "files");
   const copies = Array.from({ length: 15 }, (_, index) => change(`copy${index}`, "same"));

@@ -55,7 +55,15 @@ class Deletions {
     this.tree.files = totalFiles;
     this.confirmed.clear();
     this.waiting = items.map((item) => item.path);
-    if (!this.guard.admits(removals, { now: Date.now(), scanning: false, settled: false })) return due;
+    const now = Date.now();
+    const admitted = this.guard.admits(removals, { now, scanning: false, settled: false });
+    const leaving = new Set(items.map(({ content }) => content));
+    const puts = changes
+      .flatMap((change) => (change.old.length === 0 ? change.new : []))
+      .filter((item) => isLeafItem(item) && !leaving.has(item.content))
+      .map((item) => ({ path: item.path, entry: SOME_FILE }));
+    this.guard.arriving(puts, now);
+    if (!admitted) return due;
     this.made.clear();
     return [];
   }
