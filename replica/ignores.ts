@@ -1,8 +1,9 @@
-import { readFileSync, statSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { isGitFolderName } from "../platform/git-folder.ts";
 import type { Rules } from "../protocol/replica.ts";
+import { withFile } from "./disk/content.ts";
 import { nameOf } from "./relative-path.ts";
 
 export const IGNORE_FILE = ".towlineignore";
@@ -14,8 +15,15 @@ export const REBUILDABLE_NAMES = [
 ];
 /** The folder in which a workspace keeps its own state. */
 export const WORKSPACE_STATE = ".intentic";
-export const SECRET_NAMES = [".env", ".secrets.json", "claude.json", WORKSPACE_STATE];
-export const DEFAULT_IGNORES = [...REBUILDABLE_NAMES, ...SECRET_NAMES, ".git"];
+const SECRET_FILES = [".env", ".secrets.json", "claude.json"];
+export const SECRET_NAMES = [...SECRET_FILES, WORKSPACE_STATE];
+/** Where Vim, Emacs, nano and JetBrains' editors keep a file's text while it is being edited or saved. */
+const editorCopies = (name: string): string[] => [
+  ...[".swp", ".swo"].flatMap((suffix) => [`.${name}${suffix}`, name + suffix]),
+  ...["~", ".save", "___jb_tmp___", "___jb_old___"].map((suffix) => name + suffix),
+  `\\#${name}#`,
+];
+export const DEFAULT_IGNORES = [...REBUILDABLE_NAMES, ...SECRET_NAMES, ...SECRET_FILES.flatMap(editorCopies), ".git"];
 /** What never leaves the workspace's state folder. */
 export const STATE_SECRETS = ["/local", "/identity/control-tokens.json", "/secrets"];
 
@@ -35,9 +43,9 @@ export class Ignores {
   constructor(readonly rules: Rules) {
     const includes = rules.include.map((pattern) => `!${pattern.normalize()}`);
     for (const list of rules.ignore) {
-      if (includes.length > 0 || !list.every((pattern) => /^[\w.-]+$/.test(pattern))) {
+      if (includes.length > 0 || !list.every((pattern) => /^(\\#|[\w.-])[\w.~#-]*$/.test(pattern))) {
         this.lists.push([...list, ...includes]);
-      } else for (const name of list) this.names.add(name);
+      } else for (const name of list) this.names.add(name.replace("\\", ""));
     }
   }
 
@@ -58,12 +66,17 @@ export class Ignores {
 
 /** The patterns in a folder's `.towlineignore`. One that cannot be read throws: a guess could send what it names. */
 export function readIgnoreFile(root: string): string[] {
-  const file = path.join(root, IGNORE_FILE);
-  const stats = statSync(file, { throwIfNoEntry: false });
+  return readPatterns(path.join(root, IGNORE_FILE));
+}
+
+/** The other side is told the patterns and can make links, so through a link it could read any file. */
+export function readPatterns(file: string): string[] {
+  const stats = lstatSync(file, { throwIfNoEntry: false });
+  if (stats?.isSymbolicLink()) throw new Error(`${IGNORE_FILE} is a link, which sync does not read. Make it a file.`);
   if (!stats?.isFile()) return [];
   const tooLarge = `${IGNORE_FILE} is over 256 KiB or ${MAX_PATTERNS} patterns, or has one over ${MAX_PATTERN_LENGTH} characters. Shorten it.`;
   if (stats.size > MAX_IGNORE_FILE_BYTES) throw new Error(tooLarge);
-  const patterns = parseIgnoreFile(readFileSync(file));
+  const patterns = parseIgnoreFile(withFile(file, (fd) => readFileSync(fd)));
   if (patterns.length > MAX_PATTERNS || patterns.some(({ length }) => length > MAX_PATTERN_LENGTH)) {
     throw new Error(tooLarge);
   }

@@ -24,6 +24,7 @@ import {
 } from "../entry.ts";
 import { Ignores } from "../ignores.ts";
 import { batchedBytes, STALE } from "../operation.ts";
+import { isIgnoreFile, refuseLifting } from "../own-ignores.ts";
 import { fold, hasAncestorIn, isAtOrUnder, nameOf, onDisk } from "../relative-path.ts";
 import { clearResidue } from "../residue.ts";
 import { Trash } from "../trash.ts";
@@ -142,6 +143,8 @@ class Applier {
   private apply(step: Step): number | undefined {
     const { path, old, entry, from } = step;
     const target = this.parents.resolve(path);
+    if (from !== undefined) this.guardIgnores(step, from);
+    if (entry === undefined || entry === FOLDER) this.guardIgnores(step, path);
     if (from !== undefined) this.move(step, from, target);
     else if (entry === undefined) this.remove(step, target);
     else if (entry === FOLDER) {
@@ -204,6 +207,7 @@ class Applier {
   }
 
   private replace(step: Step, source: string, target: string, stats: Stats, rename = moveOver): void {
+    this.guardIgnores(step, step.path, source);
     const kept = isGrowingLog(step, source, target, stats)
       ? undefined
       : this.trash.keep(target, step.path, step.reason ?? "overwritten", stats);
@@ -214,6 +218,12 @@ class Applier {
       if (kept) discard(kept);
       throw error;
     }
+  }
+
+  /** Resolving a conflict is the user's own word. */
+  private guardIgnores({ reason }: Step, path: string, incoming?: string): void {
+    const { ownsIgnores, root } = this.job.place;
+    if (ownsIgnores && reason !== "conflict" && isIgnoreFile(path)) refuseLifting(onDisk(root, path), incoming);
   }
 
   private move(step: Step, from: string, target: string): void {

@@ -36,6 +36,8 @@ export interface Place {
   /** The permission bits that this user's umask lets a new file have. */
   allowedMode: number;
   modeless: boolean;
+  /** Whether the other side may only add to `.towlineignore`. */
+  ownsIgnores?: boolean;
 }
 
 const run = randomUUID().slice(0, 13);

@@ -39,6 +39,7 @@ export interface ReplicaOptions {
   stateFolder: string;
   /** Paths that are never read or written, whatever the rules say. */
   sealed?: string[];
+  ownsIgnores?: boolean;
   /** Uses the trash of an enclosing synced folder, in which this one lies at `prefix`. */
   trash?: { stateFolder: string; prefix: string };
 }
@@ -190,10 +191,11 @@ export class Replica implements Endpoint {
   }
 
   private start(boundary: Boundary): Opened {
-    const { root, stateFolder, trash } = this.options;
+    const { root, stateFolder, trash, ownsIgnores } = this.options;
     const index = this.tree;
     const place = {
       ...describePlace(root, stateFolder),
+      ownsIgnores,
       ...(trash && { trash: trashIn(trash.stateFolder), trashPrefix: trash.prefix }),
     };
     const hasher = new Hasher(place.modeless);

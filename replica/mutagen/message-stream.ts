@@ -54,8 +54,11 @@ export async function* edited(chunks: AsyncIterable<Buffer>, edit: Edit): AsyncI
       if (!head || missing > 0) break;
       const replacement = edit(bytes.subarray(head[1], end));
       if (replacement) {
+        // An edit may wait for the effect of the messages before it. Its failure is met after they have passed.
+        void Promise.resolve(replacement).catch(() => {});
+        if (at > passed) yield bytes.subarray(passed, at);
         const message = await replacement;
-        yield Buffer.concat([bytes.subarray(passed, at), ...(message === "drop" ? [] : [framed(message)])]);
+        if (message !== "drop") yield framed(message);
         passed = end;
       }
       at = end;

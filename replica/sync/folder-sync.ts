@@ -65,7 +65,7 @@ export class FolderSync {
   private toldHolds = "";
 
   constructor(private readonly options: FolderSyncOptions) {
-    this.local = new Replica(options);
+    this.local = new Replica({ ...options, ownsIgnores: options.ignoreFiles });
     this.autoheal = options.autoheal ?? true;
     this.agreed = new Agreed(options.stateFolder);
     this.guards = { local: new DeletionGuard("local", this.agreed), remote: new DeletionGuard("remote", this.agreed) };

@@ -135,6 +135,21 @@ describe.skipIf(!hasMutagen)("the Mutagen engine with a hub (needs mutagen)", ()
     expect(text(here, "beside")).toBe("it");
   });
 
+  test("the workspace can add an ignore, and only this machine can lift one", async () => {
+    const own = "*.log\n{x}\n[\nprivate\n";
+    writeFiles(there, { ".towlineignore": own });
+    await flush();
+    writeFiles(here, { private: "secret", "#.env#": "secret" });
+    remove(there, ".towlineignore");
+    expect(await whyNot()).toContain("The workspace deleted it");
+    writeFiles(there, { ".towlineignore": "*.log\n{x}\n[\n" });
+    expect(await whyNot()).toContain('removed the line "private"');
+    expect([text(here, ".towlineignore"), existsSync(path.join(there, "private"))]).toEqual([own, false]);
+    writeFiles(here, { ".towlineignore": "*.log\n{x}\n[\n" });
+    await flush();
+    expect([text(there, "private"), existsSync(path.join(there, "#.env#"))]).toEqual(["secret", false]);
+  });
+
   test("a rename of most files passes, and a deletion of most is held", async () => {
     writeFiles(there, numbered(60, "bulk/"));
     await flush();

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import type { ServerChannel } from "ssh2";
 import { findMutagen, mutagenAgent } from "../../../link/mutagen-program.ts";
+import { isRelativePath } from "../../../protocol/replica.ts";
 import { MUTAGEN_VERSION, SSH_WORKSPACE } from "../../../protocol/ssh.ts";
 import { WORKSPACE_STATE } from "../../../replica/ignores.ts";
 import { type AgentProcess, withAgent } from "../../../replica/mutagen/agent-process.ts";
@@ -42,7 +43,8 @@ export function serveSynchronizer(request: AgentRequest, folder: GuardedFolder):
     judge: (changes) => folder.prepare(base, changes, new Map()),
     reading(paths) {
       // An honest client may offer a sealed path that is not here. Writing it is refused later, for that path alone.
-      const isSecret = (file: string): boolean => folder.isSealed(file) && existsSync(path.join(folder.root, file));
+      const isSecret = (file: string): boolean =>
+        !isRelativePath(file) || (folder.isSealed(file) && existsSync(path.join(folder.root, file)));
       if (paths.some((file) => isSecret(childPath(base, file)))) throw new Error("Sync never reads that path.");
     },
   };

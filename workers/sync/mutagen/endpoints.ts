@@ -9,6 +9,7 @@ import type { Gate, Verdict } from "../../../replica/mutagen/conversation.ts";
 import { type GuardedFolder, NEVER_SYNCED } from "../../../replica/mutagen/guarded-folder.ts";
 import { type Change, type EndpointSettings, STAGE, WATCH, withSettings } from "../../../replica/mutagen/messages.ts";
 import { relaySynchronizer } from "../../../replica/mutagen/relay.ts";
+import { liftingProblem } from "./own-ignores.ts";
 import type { RemoteFolder } from "./remote-folder.ts";
 import { deletes, type Safeguards } from "./safeguards.ts";
 
@@ -103,7 +104,7 @@ export class Endpoints {
   }
 
   private async judge(side: Side, changes: Change[]): Promise<Verdict> {
-    const { session, folders, safeguards, countFiles } = this.options;
+    const { session, folders, agent, safeguards, countFiles } = this.options;
     const source = otherSide(side);
     const destructive = changes.filter((change) => change.old.length > 0);
     // The other folder may have been replaced under a standing connection.
@@ -114,6 +115,10 @@ export class Endpoints {
         : safeguards[session].withhold(side, changes, changes.some(deletes) ? await countFiles(side) : 0);
     const withheld: Verdict["withheld"] = new Map(waiting.map((change) => [change, undefined]));
     if (side === "remote") return { withheld };
+    for (const change of session === "files" ? destructive : []) {
+      const problem = !withheld.has(change) && (await liftingProblem(change, folders.local.root, agent.dataFolder));
+      if (problem) withheld.set(change, problem);
+    }
     // What a new ignore file names must not arrive along with it. One that cannot be written delays the rest just once.
     const rules = changes.find((change) => change.path === IGNORE_FILE && change.new.length > 0);
     const version = session === "files" && rules && !withheld.has(rules) ? rules.new[0]?.content : undefined;
