@@ -45,7 +45,7 @@ export function createFeatures(hub: Hub): Feature[] {
       ),
     },
     machine: machines.router,
-    token: tokenRouter(hub),
+    token: tokenRouter(hub, sessions.choose),
     workspace: workspace.router,
     ...pairings.routers,
     ...sessions.routers,

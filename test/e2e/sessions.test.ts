@@ -168,7 +168,10 @@ describe("a terminal", () => {
 test("a view-only link sees its one session, can neither type nor resize, and ends when revoked", async () => {
   const { id, viewer: owner } = await shell();
   const other = await startSession(hub);
-  const link = await hub.api.token.create({ name: "colleague", kind: "viewer", session: id });
+  const link = await hub.api.token.create({ name: "colleague", kind: "viewer", session: id.slice(0, 8) });
+  await expect(hub.api.token.create({ name: "lost", kind: "viewer", session: "typo" })).rejects.toThrow(
+    "No session matches",
+  );
   const api = hub.apiAs(link.token);
   expect((await api.session.list()).map((session) => session.id)).toEqual([id]);
   await expect(api.session.hosts()).rejects.toThrow("may not call");
