@@ -96,6 +96,26 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     expect([...phone.faults, ...desktop.faults]).toEqual([]);
   });
 
+  test("a request that moves up into an answered one's place cannot be answered at once", async () => {
+    const first = await TestAgent.start(hub, { prompt: "run true" });
+    const { id } = await first.approval();
+    const second = await TestAgent.start(hub, { prompt: "run false" });
+    await second.approval();
+    const desktop = await openChat(second);
+    await desktop.page.goto(`${hub.url}/#/approvals`);
+    await until(async () => (await desktop.page.locator(".approval .primary:enabled").count()) === 2);
+    await desktop.page.evaluate(() =>
+      new MutationObserver(() => {
+        if (document.querySelectorAll(".approval").length === 1)
+          document.body.dataset.armed ??= String(document.querySelectorAll(".approval button:enabled").length);
+      }).observe(document.body, { childList: true, subtree: true }),
+    );
+    await hub.api.approval.deny({ id });
+    expect(await until(() => desktop.page.locator("body").getAttribute("data-armed"))).toBe("0");
+    await desktop.button("Deny").click();
+    await second.phase("ready");
+  });
+
   test("a long transcript opens at its end, reads back without a gap, and goes on after a restart of the hub", async () => {
     const agent = await TestAgent.start(hub);
     await agent.ask("count 3000");

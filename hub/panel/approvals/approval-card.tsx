@@ -9,27 +9,30 @@ import { api, useIsOwner } from "../data/connection.ts";
 import { href } from "../data/route.ts";
 import { Button } from "../ui/button.tsx";
 
-/** A request that appears under a finger on its way down must not be answered by it. */
+/** A request that appears or moves under a finger on its way down, as in a double click, must not be answered by it. */
 const ARMED_MS = 400;
 
 interface ApprovalCardProps {
   approval: Approval;
+  /** The requests that it is listed with. */
+  among: Approval[];
   session?: Session;
   /** Whether to say which session asks. */
   named?: boolean;
 }
 
-export function ApprovalCard({ approval, session, named }: ApprovalCardProps) {
+export function ApprovalCard({ approval, among, session, named }: ApprovalCardProps) {
   const { id, title, at, options, command, diffs, output, machine } = approval;
   const isOwner = useIsOwner();
-  const [isArmed, setArmed] = useState(false);
-  useEffect(() => void setTimeout(() => setArmed(true), ARMED_MS), []);
+  const listing = among.map((each) => each.id).join();
+  const [settled, settle] = useState("");
+  useEffect(() => void setTimeout(() => settle(listing), ARMED_MS), [listing]);
   const isOffline = session?.state === "offline";
   const [allowing, denying] = [true, false].map((allows) =>
     options.find((option) => option.allows === allows && !option.always),
   );
   const answer = (allows: boolean, option?: string) => ({
-    disabled: !isArmed || isOffline,
+    disabled: settled !== listing || isOffline,
     onClick: () => api().approval[allows ? "allow" : "deny"]({ id, option }),
   });
   return (

@@ -42,7 +42,13 @@ export function ApprovalsPage() {
             </Empty>
           ) : (
             all.map((approval) => (
-              <ApprovalCard key={approval.id} approval={approval} session={known.get(approval.session)} named />
+              <ApprovalCard
+                key={approval.id}
+                approval={approval}
+                among={all}
+                session={known.get(approval.session)}
+                named
+              />
             ))
           )
         }

@@ -49,7 +49,7 @@ export function ChatPane({ session }: { session: Session }) {
             />
           ))}
           {waiting.map((approval) => (
-            <ApprovalCard key={approval.id} approval={approval} session={session} />
+            <ApprovalCard key={approval.id} approval={approval} among={waiting} session={session} />
           ))}
           {agent && agent.phase !== "ready" && waiting.length === 0 && <Progress agent={agent} />}
           {state === "offline" && (
