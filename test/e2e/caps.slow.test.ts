@@ -87,6 +87,7 @@ describe.skipIf(!hasCgroups)("caps, in cgroups that the agent's user owns", () =
       '$|=1; $SIG{TERM}=$SIG{HUP}="IGNORE"; print "hop-", 1+1; while (time < $^T+90) { exit if fork; select $x,$x,$x,0.005 }';
     viewer.type(`perl -e '${hopper}'\r`);
     await viewer.sees("hop-2");
+    expect(control(id, "cgroup.procs")).not.toBe("");
     await hub.api.session.stop({ id });
     await until(() => !groupsOf(id).some((folder) => existsSync(folder)));
   });

@@ -6,6 +6,7 @@ import { TestAgent, textIn } from "../harness/agents.ts";
 import { type Computer, findProgram, repository, sharedWorld, type TestHub, until } from "../harness/index.ts";
 import { mockServer } from "../harness/mock-server.ts";
 import { linkForSessions, startSession, TestViewer, untilState, watchShell } from "../harness/sessions.ts";
+import { findAgent, StubModel } from "../harness/stub-model.ts";
 
 describe.skipIf(!findProgram("bwrap"))("confinement by bubblewrap, without privileges", () => {
   const world = sharedWorld();
@@ -76,7 +77,7 @@ describe.skipIf(!findProgram("bwrap"))("confinement by bubblewrap, without privi
     const viewer = await watchShell(world, hub, id);
     const attachments = [{ name: "note.txt", data: btoa("attached-words") }];
     await hub.api.session.send({ id, text: `echo "[$(ls ${laptop.state()})]"; cat`, attachments });
-    await viewer.sees(/\[sessions\].*attached-words/s);
+    expect((await viewer.sees("attached-words")).text).toContain("[sessions]");
   });
 
   test("Ctrl-C reaches a program that handles it, and does not end the session", async () => {
@@ -169,6 +170,24 @@ describe.skipIf(!findProgram("bwrap"))("confinement by bubblewrap, without privi
     const id = await startSession(hub, "boxed");
     await new TestViewer(world, hub, id).sees(/own-systemown-code.*\/usr: No such file.*Read-only/s);
     expect((await untilState(hub, id, "ended")).ending.code).toBe(5);
+  });
+
+  test.skipIf(!findAgent("claude"))("Claude Code from npm works in its folder, and not beside it", async () => {
+    const desktop = world.computer();
+    const command = `echo towed >proof.txt; cat ${desktop.path("diary.txt")}`;
+    const model = await new StubModel(({ toolResult }) =>
+      toolResult === undefined
+        ? [{ tool: "Bash", input: { command, description: "Look" } }]
+        : [{ text: "All is done." }],
+    ).start(world);
+    desktop.folder("", { "diary.txt": "private-words" });
+    model.installClaude(desktop, []);
+    const work = await linkForSessions(hub, desktop, { name: "desktop" });
+    await desktop.run("kinds", "add", "once", "--", "claude", "-p", "Go", "--allowedTools=Bash");
+    await desktop.run("confine", "kind", "once");
+    await new TestViewer(world, hub, await startSession(hub, "once", "desktop")).sees("All is done.");
+    expect(readFileSync(path.join(work, "proof.txt"), "utf8")).toBe("towed\n");
+    expect(model.turns.at(-1).toolResult).toContain("No such file");
   });
 
   test("it fails closed: a folder that holds the home, a damaged setting, and no bubblewrap", async () => {
