@@ -33,9 +33,36 @@ export function machineReport(pairings: PairingStatus[], agent: Agent): MachineR
   };
 }
 
-/** The earlier version of the protocol knows no ignored port, and refuses a whole report that has one. */
+/** Upstream knows two addresses for a port, and refuses a whole list that has another. */
+export function upstreamHost(host: string): string {
+  return host === "::1" ? host : "127.0.0.1";
+}
+
+/** A sandbox refuses a whole report for one word that it does not know, even in another hub's pairing. */
+export function forSandbox(report: MachineReport): MachineReport {
+  const ports = report.ports.map((row) => ({
+    ...row,
+    host: upstreamHost(row.host),
+    state: row.state === "local" ? "mirrored" : row.state,
+  }));
+  return { ...report, ports };
+}
+
+/** Earlier versions of the protocol also know no ignored port, and no untracked side of a conflict. */
 export function forEarlierSandbox(report: MachineReport): MachineReport {
-  return { ...report, ports: report.ports.filter(({ state }) => state !== "ignored") };
+  const known = (change?: string): string | undefined => (change === "untracked" ? undefined : change);
+  return forSandbox({
+    ...report,
+    pairings: report.pairings.map((pairing) => ({
+      ...pairing,
+      conflictedPaths: pairing.conflictedPaths?.map((conflict) => ({
+        ...conflict,
+        local: known(conflict.local),
+        sandbox: known(conflict.sandbox),
+      })),
+    })),
+    ports: report.ports.filter(({ state }) => state !== "ignored"),
+  });
 }
 
 function pairingReport({ ports: _, ...status }: PairingStatus): PairingReport {

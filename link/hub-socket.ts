@@ -14,6 +14,8 @@ export interface HubSocketOptions {
   path: string;
   socket?: SocketOptions;
   log: Log;
+  /** The least wait before dialling again, once the hub has closed the socket normally. */
+  afterNormalCloseMs?: number;
   /** Serves one connection. Call `accepted` once the hub has taken it; until then it does not count as open. */
   onOpen(socket: WebSocket, accepted: () => void, route: Route): void;
   onChange?(connection: Connection): void;
@@ -53,9 +55,11 @@ export class HubSocket {
     let refusals = 0;
     while (!signal.aborted) {
       let problem: string;
+      let leastDelay = 0;
       try {
         const { code, heldMs } = await this.connectOnce(signal);
         refusals = code === CLOSE.refused ? REFUSALS : 0;
+        if (code === CLOSE.normal) leastDelay = this.options.afterNormalCloseMs ?? 0;
         if (heldMs >= SETTLED_MS) waited = 0;
         problem = `the connection closed (code ${code})`;
       } catch (error) {
@@ -66,7 +70,7 @@ export class HubSocket {
       if (refusals >= REFUSALS) return this.change({ state: "refused", since: Date.now(), problem: REVOKED });
       const since = this.connection.state === "connecting" ? this.connection.since : Date.now();
       this.change({ state: "connecting", since, problem });
-      const delay = redialDelay(waited);
+      const delay = Math.max(leastDelay, redialDelay(waited));
       waited += delay;
       await sleep(delay, signal);
     }

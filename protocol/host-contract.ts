@@ -5,6 +5,7 @@ import * as z from "zod";
 import { labelsSchema } from "./fleet.ts";
 import { flowEventSchema, sandboxFlowSchema } from "./sandbox-fleet.ts";
 import { SCOPES } from "./scopes.ts";
+import type { MachineReport } from "./sync-report.ts";
 import { upgradeContract } from "./upgrade-contract.ts";
 
 const switchSchema = z.enum(["on", "off"]).optional().catch("off");
@@ -81,6 +82,8 @@ export const hostContract = {
   /** One JSON-RPC message, and its reply. A notification has none. */
   mcp: oc.input(type<unknown>()).output(type<unknown>()),
   runSandboxFlow: oc.input(sandboxFlowSchema).output(eventIterator(flowEventSchema)),
+  /** This computer's pairings and ports, for an intentic sandbox. */
+  report: oc.output(type<MachineReport>()),
   vitals: oc.output(vitalsSchema),
   ...upgradeContract,
 };

@@ -1,9 +1,9 @@
 import { WORKER_NAMES } from "../../ipc/services.ts";
-import { build } from "../../platform/build.ts";
 import { plural } from "../../platform/text.ts";
 import { print, printJson } from "../output.ts";
 import { eachSection, problemLines, problemsOf, summaryOf } from "../status/findings.ts";
 import { gather, type Snapshot } from "../status/gather.ts";
+import { statusJson } from "../status/json.ts";
 
 const USAGE = "Usage: towline status [--json]";
 
@@ -13,24 +13,9 @@ export default async function status(args: string[]): Promise<void> {
     return print(USAGE, "", "Show what is connected, syncing and running");
   if (args.some((arg) => arg !== "--json")) throw new Error(`status takes no such argument. ${USAGE}`);
   const snapshot = await gather();
-  const { agent, workers } = snapshot;
+  if (args.length > 0) return printJson(statusJson(snapshot));
   const problems = problemsOf(snapshot);
   const summary = summaryOf(snapshot, problems);
-  if (args.length > 0) {
-    const sections = Object.fromEntries(
-      eachSection(snapshot, (section, status, name) => [name, section.json(status, agent)]),
-    );
-    return printJson({
-      version: build.version,
-      running: agent.pid,
-      summary,
-      installed: agent.installed,
-      build: agent.build,
-      ...sections,
-      workers,
-      problems,
-    });
-  }
   const blocks = [
     [summary],
     ...eachSection(snapshot, (section, status) => section.lines(status)),

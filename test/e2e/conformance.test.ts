@@ -6,7 +6,8 @@ import type { AddressInfo } from "node:net";
 import { beforeAll, describe, expect, test } from "vitest";
 import { type WebSocket, WebSocketServer } from "ws";
 import { collect, FleetStandIns } from "../harness/fleet.ts";
-import { type Computer, sharedWorld, type TestHub, until } from "../harness/index.ts";
+import { type Computer, sharedWorld, sleep, type TestHub, until } from "../harness/index.ts";
+import { REPORT_SHAPES } from "../harness/sandbox.ts";
 
 const world = sharedWorld();
 const TOKEN = `iht_${"A".repeat(43)}`;
@@ -76,6 +77,7 @@ describe.each([
   let laptop: Computer;
   let fleet: FleetStandIns;
   let lastId = 0;
+  let isRevoked = false;
 
   /** Sends a request, and gives the frames of its answer. */
   async function ask(procedure: string, json?: unknown) {
@@ -97,7 +99,7 @@ describe.each([
     });
     new WebSocketServer({ server, path: "/system/hosts/connect" }).on("connection", (socket) => {
       sockets.push(recording(socket));
-      socket.once("message", () => ask("setScopes", scopes));
+      socket.once("message", () => (isRevoked ? socket.close(1008) : ask("setScopes", scopes)));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
     world.defer(() => server.close());
@@ -202,10 +204,18 @@ describe.each([
     expect(await run(`intentic-${older ? "sync" : "machine"} version`)).toMatch(/\n\d+\.\d+\.\d+$/);
   });
 
-  test("dials again after 1013, and gives up after 1008", async () => {
+  test("gives its report when asked by name, but only with the shell switched on", async () => {
+    expect(REPORT_SHAPES.later.parse((await ask("report")).json).agent.pid).toBe(laptop.pid("supervisor"));
+    await ask("setScopes", { ...scopes, shell: "off" });
+    expect((await ask("report")).json).toMatchObject({ code: "FORBIDDEN", message: expect.stringContaining("shell") });
+  });
+
+  test("dials again after 1013, and stays out when the sandbox closes before it has stored a revocation", async () => {
     sockets[0].socket.close(1013);
     await until(() => sockets[1]?.frames.length > 1);
-    sockets[1].socket.close(1008);
+    sockets[1].socket.close(1000);
+    await sleep(500);
+    isRevoked = true;
     await expect.poll(async () => (await laptop.status()).device.links[0].connection.state).toBe("refused");
   });
 });
@@ -288,6 +298,26 @@ describe("our hub", () => {
     await http("DELETE", `/system/hosts/${id}`);
     expect([1000, 1008]).toContain((await closed)[0]);
     expect((await once((await dial(hello)).socket, "close"))[0]).toBe(1008);
+  });
+
+  test("grants to an agent that refuses every switch that it does not know", async () => {
+    const pair = { "x-intentic-pair": (await json("POST", "/system/hosts/pair?id=strict")).token };
+    const agent = await dial({ type: "hello", token: (await json("POST", "/system/hosts/enroll", pair)).token });
+    const refusal = { defined: false, code: "BAD_REQUEST", status: 400, message: "Input validation failed" };
+    let taken: unknown;
+    agent.socket.on("message", (data) => {
+      const { i, p } = JSON.parse(String(data));
+      if (p?.u === "/setScopes") {
+        if (Object.keys(p.b.json).some((name) => !(name in NEWER_SCOPES)))
+          return agent.send({ i, p: { s: 400, b: { json: refusal } } });
+        taken = p.b.json;
+      }
+      if (p?.u) agent.send(reply(i, p.u === "/describe" ? NEWER_FACTS : { ok: true }));
+    });
+    await until(() => hub.isOnline("strict"));
+    expect(taken).toMatchObject({ shell: "off", screen: "off" });
+    await hub.api.machine.grant({ name: "strict", scopes: ["read", "shell", "sessions"], roots: [] });
+    expect([taken, await hub.isOnline("strict")]).toMatchObject([{ shell: "on", write: "off" }, true]);
   });
 
   test("refuses a malformed hello for good", async () => {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { testWorld } from "../harness/index.ts";
-import { pair } from "../harness/pairing.ts";
+import { testWorld, until } from "../harness/index.ts";
+import { pair, serveInWorkspace } from "../harness/pairing.ts";
+import { REPORT_SHAPES } from "../harness/sandbox.ts";
 
 test("the buttons of a sandbox's Devices tab drive a pairing, under either program name", async () => {
   const world = testWorld();
@@ -15,6 +16,18 @@ test("the buttons of a sandbox's Devices tab drive a pairing, under either progr
     return text.split("\n")[2];
   };
   const pairings = async () => JSON.parse(await press("intentic-sync status --json")).pairings;
+
+  for (const host of ["127.0.0.1", "127.0.0.2"]) await serveInWorkspace(hub, "(socket) => socket.end()", { host });
+  await until(async () => (await laptop.status()).sync.ports.length === 2);
+  const { sync } = JSON.parse(await press("intentic-machine status --json"));
+  expect(REPORT_SHAPES.later.parse(sync).ports.map(({ state }) => state)).toEqual(["mirrored", "mirrored"]);
+  expect(REPORT_SHAPES.earlier.parse(JSON.parse(await press("intentic-sync status --json"))).ports).toHaveLength(2);
+  const listing = await fetch(`${hub.url}/ports`, { headers: { authorization: `Bearer ${hub.token}` } });
+  const { ports } = (await listing.json()) as { ports: { host: string; forwardable: boolean }[] };
+  expect(ports.map(({ host, forwardable }) => `${host} ${forwardable}`).sort()).toEqual([
+    "127.0.0.1 false",
+    "127.0.0.1 true",
+  ]);
 
   await press("intentic-sync pause");
   await press(`intentic-machine sync mirror off --sandbox ${sandboxId}`);

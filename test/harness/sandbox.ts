@@ -31,7 +31,7 @@ const pairing = z.object({
   paused: z.boolean().optional(),
 });
 const port = (states: string[]) =>
-  z.object({ port: z.int(), host: z.string(), sandboxId: z.string(), state: z.enum(states) });
+  z.object({ port: z.int(), host: z.enum(["127.0.0.1", "::1"]), sandboxId: z.string(), state: z.enum(states) });
 const machine = z.object({ hostname: z.string(), os: z.string(), capturedAt: z.number() });
 
 /** What each version of an intentic sandbox takes for a machine's report. */

@@ -20,6 +20,8 @@ import { hostRouter } from "./router.ts";
 const SILENCE_MS = tunable("TOWLINE_SILENCE_MS", 90_000);
 /** How long the roots' real paths are trusted before their links are followed again. */
 const RESOLVED_MS = 1000;
+/** A sandbox that revokes a link closes its socket first, and takes the token until it has stored the revocation. */
+const REVOCATION_MS = 2000;
 const DRAINED_EVERY_MS = 100;
 
 /** Serves one hub. */
@@ -56,6 +58,7 @@ export class DeviceLink {
     this.hub = new HubSocket({
       hub: link,
       path: ROUTES.connect,
+      afterNormalCloseMs: link.towline ? 0 : REVOCATION_MS,
       log,
       onOpen: (socket, accepted) => this.serve(socket, accepted),
       onChange: ({ state }) => state === "refused" && this.push(undefined),

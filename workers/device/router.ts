@@ -1,6 +1,7 @@
 import { hostFacts } from "./facts.ts";
 import { runSandboxFlow } from "./fleet/flow-procedure.ts";
 import { host } from "./procedure.ts";
+import { report } from "./report-procedure.ts";
 import { upgradeProcedures } from "./upgrade-procedures.ts";
 import { vitals } from "./vitals.ts";
 
@@ -9,6 +10,7 @@ const OK = { ok: true } as const;
 export const hostRouter = host.router({
   ...upgradeProcedures,
   runSandboxFlow,
+  report,
   describe: host.describe.handler(({ context }) => hostFacts(context.permissions())),
   setScopes: host.setScopes.handler(({ input, context }) => {
     context.push(input);

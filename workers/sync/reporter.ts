@@ -1,10 +1,11 @@
-import { forEarlierSandbox, machineReport } from "../../ipc/machine-report.ts";
+import { forEarlierSandbox, forSandbox, machineReport } from "../../ipc/machine-report.ts";
 import type { PairingStatus } from "../../ipc/sync.ts";
 import type { Route } from "../../link/hub-url.ts";
 import { type Answer, requestJson } from "../../link/request.ts";
 import { buildName } from "../../platform/build.ts";
 import { coalesce } from "../../platform/coalesce.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { installedProgram } from "../../platform/installation.ts";
 import type { Log } from "../../platform/log.ts";
 import { PAIRING_ROUTES } from "../../protocol/pairing-contract.ts";
 import type { MachineReport } from "../../protocol/sync-report.ts";
@@ -60,7 +61,7 @@ export class Reporter {
       });
     try {
       const report = reportForHub(this.options.status());
-      const { status } = await send(report);
+      const { status } = await send(this.options.pairing.towline ? report : forSandbox(report));
       if (status === 400 && !this.options.pairing.towline) await send(forEarlierSandbox(report));
       // A sandbox that has no such route will not grow one.
       if (status === 404 && !this.options.pairing.towline) this.stop();
@@ -71,7 +72,8 @@ export class Reporter {
 }
 
 function reportForHub(status: PairingStatus): MachineReport {
-  const agent = { running: true, pid: process.pid, build: buildName(), lastTickAt: Date.now() };
+  const installed = installedProgram().build;
+  const agent = { running: true, pid: process.pid, installed, build: buildName(), lastTickAt: Date.now() };
   const report = machineReport([status], agent);
   const pairings = report.pairings.map(({ files, ...pairing }) => ({
     ...pairing,

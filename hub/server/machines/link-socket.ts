@@ -9,7 +9,7 @@ import { closeOnRevoke } from "../http/dispatch.ts";
 import type { SocketRoute } from "../http/route.ts";
 import type { Hub } from "../hub.ts";
 import { MachineConnection } from "./connection.ts";
-import { scopesToPush } from "./grants.ts";
+import { pushScopes, scopesToPush } from "./grants.ts";
 
 const HELLO_MS = tunable("TOWLINE_HELLO_MS", 10_000);
 const MAX_HELLO_BYTES = 16 * 1024;
@@ -66,7 +66,7 @@ async function serveMachine({ machines }: Hub, name: string, hello: Hello, socke
   // A grant that changes while the first push is under way is pushed again.
   for (let pushed = ""; pushed !== JSON.stringify(scopesToPush(machines.get(name))); ) {
     const scopes = scopesToPush(machines.get(name));
-    await ask((host) => host.setScopes(scopes));
+    await ask((host) => pushScopes(host, () => scopes));
     pushed = JSON.stringify(scopes);
   }
   if (socket.readyState !== socket.OPEN) return;

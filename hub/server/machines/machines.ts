@@ -6,7 +6,7 @@ import type { Credentials } from "../credentials.ts";
 import type { Database } from "../database.ts";
 import type { Events } from "../events.ts";
 import type { MachineConnection } from "./connection.ts";
-import { scopesToPush } from "./grants.ts";
+import { pushScopes, scopesToPush } from "./grants.ts";
 
 /** What outlives a restart of the hub. */
 export interface StoredMachine extends Omit<Machine, "online" | "vitals"> {
@@ -95,7 +95,7 @@ export class Machines extends EventEmitter<{ granted: [name: string]; revoked: [
     this.emit("granted", name);
     const { connection, stored } = this.entry(name);
     if (!connection) return;
-    const pushed = connection.use((host) => host.setScopes(scopesToPush(stored)));
+    const pushed = connection.use((host) => pushScopes(host, () => scopesToPush(stored)));
     // A machine that has not taken its grant is sent no more calls, and gets the grant when it dials again.
     await withDeadline(pushed, PUSH_MS, "no answer").catch(() => connection.socket.terminate());
   }

@@ -1,3 +1,4 @@
+import { upstreamHost } from "../../../ipc/machine-report.ts";
 import { namespaceId } from "../../../platform/namespace.ts";
 import { PAIRING_ROUTES } from "../../../protocol/pairing-contract.ts";
 import { syncOutcomeSchema } from "../../../protocol/sync-commands.ts";
@@ -51,7 +52,8 @@ export function pairingsFeature(hub: Hub) {
       async handle() {
         const listed = (await ports.current()).map((port) => ({
           ...port,
-          forwardable: true,
+          host: upstreamHost(port.host),
+          forwardable: upstreamHost(port.host) === port.host,
           kind: "workspace",
           title: port.command ?? `Port ${port.port}`,
           purpose: "A server in the workspace",

@@ -23,7 +23,7 @@ const UNATTENDED: Environment = {
 };
 
 /** The names that an intentic sandbox calls this program by, and the bundle behind each. */
-const SHIMS = { "intentic-machine": "cli/main", "intentic-sync": "cli/intentic-sync/main" };
+const SHIMS = { "intentic-machine": "cli/intentic-machine/main", "intentic-sync": "cli/intentic-sync/main" };
 
 const prepared = new WeakMap<Environment, Environment>();
 
