@@ -1,7 +1,9 @@
+import { appendFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { TestAgent } from "../harness/agents.ts";
-import { testWorld } from "../harness/index.ts";
+import { testWorld, until } from "../harness/index.ts";
 import { TwoMachines } from "../harness/moves.ts";
+import { TestViewer, untilState } from "../harness/sessions.ts";
 import { isInstalled, REAL_AGENTS } from "../harness/stub-agents.ts";
 
 const START_MS = 90_000;
@@ -36,6 +38,34 @@ for (const [kind, real] of Object.entries(REAL_AGENTS)) {
         });
         expect(await agent.ask(`Remember ${told}`)).toContain(`I know ${known}.`);
       }
+    },
+    300_000,
+  );
+}
+
+for (const kind of ["claude", "codex", "gemini"] as const) {
+  const real = REAL_AGENTS[`${kind}-acp`];
+  test.skipIf(!isInstalled(real))(
+    `${kind} from npm, on a terminal, shows its conversation on the new machine`,
+    async () => {
+      const world = testWorld();
+      const pair = new TwoMachines(world);
+      for (const computer of [pair.laptop, pair.server]) {
+        const folder = computer.folder("work/app");
+        await real.install(world, computer, folder, () => ({ text: "Noted for good." }));
+        if (kind === "codex")
+          appendFileSync(computer.path(".codex/config.toml"), `[projects."${folder}"]\ntrust_level = "trusted"\n`);
+      }
+      const { hub } = await pair.start({ fixture: false });
+      const { id } = await hub.api.session.start({ machine: "laptop", kind, dir: pair.laptop.path("work/app") });
+      const viewer = await new TestViewer(world, hub, id).sees(/for shortcuts|mode|Type your message/);
+      await untilState(hub, id, "idle");
+      await hub.api.session.send({ id, text: "Remember secret-1" });
+      await viewer.sees("Noted for good.");
+      viewer.viewer.close();
+      await until(async () => (await hub.api.move.preview({ session: id, to: "server" })).conversation === "native");
+      expect(await pair.move(id, "server")).toMatchObject({ step: "done" });
+      await new TestViewer(world, hub, id).sees(/secret-1.*Noted for good/s);
     },
     300_000,
   );

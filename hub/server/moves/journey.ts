@@ -13,7 +13,7 @@ import type { Lines } from "./lines.ts";
 import type { MoveStore, StoredMove } from "./store.ts";
 
 const RETRY_MS = 200;
-const IDLE_POLL_MS = 50;
+const IDLE_POLL_MS = { step: 10, most: 500 };
 const REPORT_MS = 5000;
 /** A move that cannot go on for this long is called off, unless the destination may be running the session. */
 const PATIENCE_MS = tunable("TOWLINE_MOVE_PATIENCE_MS", 3_600_000);
@@ -36,6 +36,7 @@ class Interruption extends Error {}
 export class Journey {
   private readonly stopped = new AbortController();
   private readonly about: { id: string; move: string; by: string };
+  private polls = 0;
   private lastHeadway = Date.now();
 
   constructor(
@@ -85,7 +86,7 @@ export class Journey {
     this.checkSession();
     if (isHeld !== true) {
       this.show({ problem: undefined });
-      return sleep(IDLE_POLL_MS);
+      return sleep(Math.min(IDLE_POLL_MS.most, IDLE_POLL_MS.step * ++this.polls));
     }
     store.update(move, { step: "finishing", problem: undefined });
     await this.pass(true);
@@ -144,6 +145,8 @@ export class Journey {
         ?.report?.sessions?.find(({ id, generation }) => id === move.session && generation === move.generation);
     const hosted = await pollFor(listed, REPORT_MS, 2);
     if (!hosted) throw new Interruption(`The machine "${move.to}" does not list the session yet.`);
+    // A stop that came during the switch reached only the source's copy.
+    if (directory.get(move.session)?.ending) await this.ask(move.to, ({ api }) => api.stop(this.about));
     hub.db.transaction(() => {
       directory.drop(move.session);
       directory.put(move.to, hosted);

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { lstatSync } from "node:fs";
 import { type Contents, type Files, MAX_BATCH_BYTES } from "../../../protocol/replica.ts";
 import { isPrivate, stampOf } from "../../../replica/disk/content.ts";
-import { Stale } from "../../../replica/disk/failure.ts";
+import { explain, Stale } from "../../../replica/disk/failure.ts";
 import { Parents } from "../../../replica/disk/parents.ts";
 import { isSmall, onPool, runSized } from "../../../replica/disk/pool.ts";
 import { type Entry, FOLDER, IGNORED, isFile, linkEntry, PENDING, sizeOf } from "../../../replica/entry.ts";
@@ -59,10 +59,14 @@ export class Parcel {
   }
 
   async digests(file: string, entry: Entry): Promise<{ data: Uint8Array; private: boolean }> {
-    const place = new Parents(ANYWHERE).resolve(fromAnywhere(this.locate(file, entry)));
-    const data = this.hasher.remembered(entry) ?? (await this.hasher.digestsOf(place, sizeOf(entry)));
-    // The channel frees what it has sent, and the hasher keeps its own.
-    return { data: Buffer.from(data), private: isPrivate(lstatSync(place)) };
+    try {
+      const place = new Parents(ANYWHERE).resolve(fromAnywhere(this.locate(file, entry)));
+      const data = this.hasher.remembered(entry) ?? (await this.hasher.digestsOf(place, sizeOf(entry)));
+      // The channel frees what it has sent, and the hasher keeps its own.
+      return { data: Buffer.from(data), private: isPrivate(lstatSync(place)) };
+    } catch (error) {
+      throw new Error(explain(error));
+    }
   }
 
   async readBlock(file: string, entry: Entry, index: number): Promise<Uint8Array> {
