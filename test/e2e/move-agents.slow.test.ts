@@ -1,7 +1,7 @@
 import { appendFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { TestAgent } from "../harness/agents.ts";
-import { testWorld, until } from "../harness/index.ts";
+import { sleep, testWorld, until } from "../harness/index.ts";
 import { TwoMachines } from "../harness/moves.ts";
 import { TestViewer, untilState } from "../harness/sessions.ts";
 import { isInstalled, REAL_AGENTS } from "../harness/stub-agents.ts";
@@ -60,7 +60,14 @@ for (const kind of ["claude", "codex", "gemini"] as const) {
       const { id } = await hub.api.session.start({ machine: "laptop", kind, dir: pair.laptop.path("work/app") });
       const viewer = await new TestViewer(world, hub, id).sees(/for shortcuts|mode|Type your message/);
       await untilState(hub, id, "idle");
-      await hub.api.session.send({ id, text: "Remember secret-1" });
+      await hub.api.session.send({ id, text: "Remember secret-1", enter: false });
+      await viewer.sees("secret-1");
+      // An Enter that comes with the text is taken for part of a paste.
+      await until(async () => {
+        await hub.api.session.send({ id, text: "" });
+        await sleep(500);
+        return viewer.text.includes("Noted");
+      });
       await viewer.sees("Noted for good.");
       viewer.viewer.close();
       await until(async () => (await hub.api.move.preview({ session: id, to: "server" })).conversation === "native");

@@ -137,6 +137,7 @@ test("the destination is checked first, and both ceilings have the last word", a
   await expect(preview({ dir: "checked" })).rejects.toThrow("is not an empty folder");
   for (const outside of ["~/elsewhere", "../elsewhere", "way-out/app"])
     await expect(preview({ dir: outside })).rejects.toThrow(/^server: Refused: .* is outside the folders/);
+  await expect(preview({ dir: "checked/.git/hooks" })).rejects.toThrow("is inside .git");
   await expect(preview({ dir: "~/.towline/x" })).rejects.toThrow("Towline's own state");
 
   const secret = laptop.folder("secret");

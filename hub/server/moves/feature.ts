@@ -84,12 +84,12 @@ export function movesFeature(
   }
 
   async function preview(credential: Credential, { session, to, dir, include }: MoveWish): Promise<MovePreview> {
-    const { id, machine: from, ending } = choose(credential, session);
+    const { id, machine: from, kind, fence, ending } = choose(credential, session);
     const by = credential.name;
     if (ending) throw new Error(`The session has ended: ${ending.reason}. Only one that runs can move.`);
     refuseSecond(id);
     if (to === from) throw new Error(`The session is on ${to} already. Name another machine.`);
-    await hosts.reach(to);
+    const { report } = await hosts.reach(to);
     const said = (machine: string) => (error: unknown) => Promise.reject(saidBy(machine, error));
     const survey = surveySchema.parse(
       await ask(from, (host) => host.move.survey({ id, by, include }).catch(said(from))),
@@ -97,7 +97,9 @@ export function movesFeature(
     const landing = landingSchema.parse(
       await ask(to, (host) => host.move.check({ id, by, survey, dir }).catch(said(to))),
     );
-    return { ...survey, ...landing, notes: [...survey.notes, ...landing.notes], session: id, from, to };
+    const isFreed = fence?.confined && !report?.fleet?.confinedKinds.includes(kind);
+    const freed = isFreed ? [`The session is confined on ${from}, and would NOT be on ${to}.`] : [];
+    return { ...survey, ...landing, notes: [...freed, ...survey.notes, ...landing.notes], session: id, from, to };
   }
 
   const router = api.move.router({

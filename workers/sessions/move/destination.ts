@@ -1,6 +1,7 @@
 // Whether this machine can take a session, and into which folder.
 import { accessSync, constants, existsSync, readdirSync, statfsSync } from "node:fs";
 import path from "node:path";
+import { isGitFolderName } from "../../../platform/git-folder.ts";
 import { isWithin } from "../../../platform/paths.ts";
 import type { Landing } from "../../../protocol/api/moves.ts";
 import type { Passport, Survey } from "../../../protocol/move-contract.ts";
@@ -28,6 +29,8 @@ export function claimable({ permissions, id, old }: Wish, asked: string): Omit<L
   const dir = permissions.resolve(asked);
   if (permissions.holdsOwnState(dir))
     throw new Refusal(`Refused: ${dir} holds Towline's own state, which no hub may touch. Choose another folder.`);
+  if (dir.split(path.sep).some(isGitFolderName))
+    throw new Refusal(`Refused: ${dir} is inside .git, where files can run commands. Choose another folder.`);
   const { arrival } = moveNotes(permissions.link.sandboxId, id).require();
   const stats = lstatIfThere(dir);
   const isOwnStaging = (name: string): boolean => name === STAGING && arrival?.folder === dir;

@@ -1,5 +1,5 @@
 // The part of a repository's config that travels. It is a list of what is known to run nothing, and both ends apply it.
-import { appendFileSync, copyFileSync, existsSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, constants, copyFileSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { git } from "../../../platform/git.ts";
 import type { GitSettings } from "../../../protocol/move-contract.ts";
@@ -61,9 +61,11 @@ export async function writeSettings(file: string, sent: GitSettings, modeless: b
   const present = byKey(portable(await readSettings([file])).kept);
   const differs = (key: string): boolean => JSON.stringify(wanted.get(key)) !== JSON.stringify(present.get(key));
   const staged = `${file}.towline.lock`;
-  if (existsSync(file)) copyFileSync(file, staged);
+  // Whoever worked in the folder may have left a link under that name.
+  rmSync(staged, { force: true });
+  if (existsSync(file)) copyFileSync(file, staged, constants.COPYFILE_EXCL);
   else {
-    writeFileSync(staged, "");
+    writeFileSync(staged, "", { flag: "wx" });
     const foldsCase = existsSync(path.join(path.dirname(staged), path.basename(staged).toUpperCase()));
     const own = [`bare = false`, `filemode = ${!modeless}`];
     if (foldsCase) own.push("ignorecase = true");

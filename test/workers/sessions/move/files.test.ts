@@ -171,7 +171,10 @@ test("no config that runs a command travels, nor a password, and other values ar
   expect(settings).toMatchObject({ ...kept, "remote.origin2.url": "https://example.com/app.git" });
   for (const key of [...Object.keys(left), "core.pager"]) expect(settings).not.toHaveProperty([key]);
   expect(existsSync(`${dir}/ran`)).toBe(false);
+  const bystander = `${computer.folder("bystander", { file: "mine" })}/file`;
+  symlinkSync(bystander, `${dir}/.git/config.towline.lock`);
   await move(there, dir);
+  expect(readFileSync(bystander, "utf8")).toBe("mine");
   expect(git(dir, "remote", "get-url", "origin2")).toContain("hunter2");
 });
 
