@@ -48,7 +48,7 @@ const codex: Store = {
   isPart: (file, id) => /^\d{4}\/\d\d\/\d\d\/rollout-[\w-]+\.jsonl$/.test(file) && file.endsWith(`-${id}.jsonl`),
   leadsTo: (folder) => /^\d{4}(\/\d\d){0,2}$/.test(folder),
   begins: (line, dir) =>
-    line.includes(`"cwd":${JSON.stringify(dir)}`) && line.includes('"source":"cli"')
+    line.includes(`"cwd":${JSON.stringify(dir)}`) && !line.includes('"source":{"subagent"')
       ? /"id":"([\w-]+)"/.exec(line)?.[1]
       : undefined,
 };

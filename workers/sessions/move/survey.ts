@@ -47,7 +47,8 @@ function chosenByAgent(
   home: AgentHome,
 ): string | undefined {
   const { sessions, kinds } = sessionsState.require();
-  if (sessions.some((other) => other.id !== id && other.kind === kind && other.dir === dir)) return undefined;
+  if (sessions.some((other) => other.id !== id && (other.kind === kind || other.acp) && other.dir === dir))
+    return undefined;
   const program = kinds.find(({ name }) => name === kind)?.command[0] ?? kind;
   return latestConversation(path.parse(program).name, dir, arrived ?? created, home);
 }
