@@ -1,6 +1,7 @@
 // Moving a session: the hub checks both machines, directs the copy, and keeps the generation that says who may run it.
 import { randomBytes } from "node:crypto";
 import { messageOf } from "../../../platform/errors.ts";
+import { pollFor } from "../../../platform/time.ts";
 import { landingSchema, type MovePreview, type MoveWish } from "../../../protocol/api/moves.ts";
 import { surveySchema } from "../../../protocol/move-contract.ts";
 import { describeStep, isOver } from "../../../protocol/move-words.ts";
@@ -15,6 +16,9 @@ import { Journey, saidBy } from "./journey.ts";
 import { Lines } from "./lines.ts";
 import { MoveStore, type StoredMove } from "./store.ts";
 
+/** How long a cancel waits for the machines to follow. One that is away follows when it is back. */
+const SETTLE_MS = 5000;
+
 export function movesFeature(
   hub: Hub,
   { directory, hosts, ask, choose }: ReturnType<typeof sessionsFeature>,
@@ -23,7 +27,7 @@ export function movesFeature(
   const store = new MoveStore(hub);
   const lines = new Lines();
   const journeys = new Map<string, Journey>();
-  const orders = new Map<string, Promise<void>>();
+  const orders = new Set<string>();
 
   function carry(move: StoredMove): void {
     const journey = new Journey({ hub, store, lines, hosts, directory, transcripts, settle }, move);
@@ -38,18 +42,17 @@ export function movesFeature(
     const { by, step, session, from, to } = move;
     hub.events.record(by, step === "done" ? "session.moved" : "session.stayed", session, describeStep(move));
     for (const host of [hosts.get(from), hosts.get(to)]) if (host) hosts.emit("report", host);
-    await Promise.all([...orders].flatMap(([key, order]) => (key.includes(session) ? order : [])));
+    await pollFor(() => ![...orders].some((key) => key.includes(session)), SETTLE_MS, 5);
   }
 
   /** An order that fails is given again at the machine's next report. */
   function order(key: string, give: () => Promise<unknown>): void {
     if (orders.has(key)) return;
     const complain = (error: unknown): void => hub.log.warn(`could not ${key}: ${messageOf(error)}`);
-    const given = give().then(() => {}, complain);
-    orders.set(
-      key,
-      given.finally(() => orders.delete(key)),
-    );
+    orders.add(key);
+    void give()
+      .catch(complain)
+      .finally(() => orders.delete(key));
   }
 
   /** Brings a machine into line with the moves that are over, whenever they ended. */
