@@ -36,7 +36,7 @@ const AGENTS = new Map<string, Agent>([
     {
       title: "Codex",
       resume: () => ["resume", "--last"],
-      resumeKnown: (id) => ["resume", id],
+      resumeKnown: (id) => ["resume", id, "--cd", "."],
       open: (message) => ["--", message],
     },
   ],
