@@ -67,9 +67,10 @@ runWorker("sessions", async (log) => {
         return {
           sessions: sessions.running().map(({ view }) => view),
           links: links.all().map(({ id, connection }) => ({ sandboxId: id, connection })),
-          problems: [sessionsState, fleetState, fencesState, softwareState].flatMap(
-            (file) => file.read().problem ?? [],
-          ),
+          problems: [
+            ...[sessionsState, fleetState, fencesState, softwareState].flatMap((file) => file.read().problem ?? []),
+            ...links.all().flatMap(({ contexts }) => contexts.problems),
+          ],
         };
       },
       async stopSession(id) {

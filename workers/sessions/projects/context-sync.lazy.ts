@@ -19,7 +19,8 @@ export interface ContextOptions {
 
 export class ContextSync {
   private readonly sync: FolderSync;
-  private reported = "";
+  /** What keeps notes from being in step now, or nothing. */
+  problem = "";
 
   constructor(private readonly options: ContextOptions) {
     const { folder } = options;
@@ -78,7 +79,7 @@ export class ContextSync {
   }
 
   private report(problem: string): void {
-    if (problem !== "" && problem !== this.reported) this.options.report(problem);
-    this.reported = problem;
+    if (problem !== "" && problem !== this.problem) this.options.report(problem);
+    this.problem = problem;
   }
 }

@@ -3,16 +3,20 @@ import { loadBundle } from "../../../platform/build.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import { isLoopback } from "../../../platform/listeners.ts";
 import type { Log } from "../../../platform/log.ts";
+import { printable } from "../../../platform/text.ts";
 import { pollFor, withDeadline } from "../../../platform/time.ts";
+import type { Problem } from "../../../protocol/connection.ts";
 import { CONTEXT_ROUTE, type ProjectReference } from "../../../protocol/session-work.ts";
 import type { Link } from "../../../state/device.ts";
 import { contextFolder } from "../../../state/session-places.ts";
 import type * as lazy from "./context-sync.lazy.ts";
 
 const CONNECT_MS = 20_000;
+const SHOWN_LENGTH = 500;
 const CATCH_UP_MS = 120_000;
 
 interface Context {
+  name: string;
   sync: lazy.ContextSync;
   socket: HubSocket;
 }
@@ -29,6 +33,17 @@ export class Contexts {
     private readonly wanted: () => ProjectReference[],
     private readonly log: Log,
   ) {}
+
+  get problems(): Problem[] {
+    return [...this.open.values()]
+      .filter(({ sync }) => sync.problem !== "")
+      .map(({ name, sync }) => ({
+        message: printable(
+          `Some notes of ${name} are not in step with the hub: ${sync.problem.slice(0, SHOWN_LENGTH)}`,
+        ),
+        remedy: "Mend or delete the files that are named. The other notes are kept in step meanwhile.",
+      }));
+  }
 
   review(): void {
     const wanted = new Map([...this.wanted(), ...this.starting].map((project) => [project.id, project]));
@@ -87,7 +102,7 @@ export class Contexts {
         );
       },
     });
-    return { sync, socket };
+    return { name: project.name, sync, socket };
   }
 
   private close(id: string): void {
