@@ -67,7 +67,8 @@ export const projectFamilies = {
   },
   git: {
     status: forViewer.input(chosenSession).output(work.gitStatusSchema),
-    diff: forViewer.input(chosenSession.extend(work.diffRequestSchema.shape)).output(work.diffSchema),
+    /** Shows the content of files, untracked ones too, so it asks what `file.read` asks. */
+    diff: forOwner.input(chosenSession.extend(work.diffRequestSchema.shape)).output(work.diffSchema),
     stage: forOwner.input(chosenSession.extend(work.stageRequestSchema.shape)).output(work.gitStatusSchema),
     unstage: forOwner.input(chosenSession.extend(work.stageRequestSchema.shape)).output(work.gitStatusSchema),
     /** Commits what is staged, as the machine's user. Hooks do not run. */

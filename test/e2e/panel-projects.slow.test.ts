@@ -12,7 +12,7 @@ test.skipIf(!chromiumPath)(
     const world = testWorld();
     const [hub, browser] = await Promise.all([world.hub(), launchBrowser(world)]);
     const laptop = world.computer();
-    const root = await linkForSessions(hub, laptop, { allow: "sessions,write" });
+    const root = await linkForSessions(hub, laptop, { allow: "sessions,read,write" });
     writeFileSync(path.join(laptop.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
     git(root, "init");
     commit(root, { "cart.ts": "export function total(items) {\n  return items.length;\n}\n" });

@@ -97,9 +97,14 @@ test("files stay within the session's folder and the ceiling, and each call is a
   expect(audit).toMatch(/"file.write".*out\/x.*"ok":false/);
   expect(audit).not.toContain("classified");
 
+  const { token } = await hub.api.token.create({ name: "watcher", kind: "viewer" });
+  await expect(hub.apiAs(token).git.diff({ id })).rejects.toMatchObject({ code: "FORBIDDEN" });
+  expect(await hub.apiAs(token).git.status({ id })).toMatchObject({ branch: "main" });
+
   const limited = await start({ machine: "server", dir: repository("files", serverRoot) });
   expect(await hub.api.git.status(limited)).toMatchObject({ branch: "main" });
   await expect(hub.api.file.list(limited)).rejects.toThrow("towline device allow read");
+  await expect(hub.api.git.diff(limited)).rejects.toThrow("towline device allow read");
   await expect(hub.api.git.stage(limited)).rejects.toThrow("towline device allow write");
 });
 
@@ -134,6 +139,11 @@ test("notes stay in step on two machines, and both sides of a clash are kept", a
       .join();
   await until(() => [here, there, folder].every((place) => texts(place) === "hub's,laptop's"));
   expect((await hub.api.note.read({ project, path: "log.md" })).content).toBe("hub's");
+  const status = async () => (await laptop.try("status")).stdout;
+  symlinkSync(laptop.path(), path.join(here, "astray"));
+  await until(async () => /notes of Atlas are not in step.*astray/.test(await status()), "status to name the link");
+  rmSync(path.join(here, "astray"));
+  await until(async () => !(await status()).includes("astray"));
   for (const note of ["../x", ".env", ".git/config"])
     await expect(hub.api.note.write({ project, path: note, content: "" })).rejects.toThrow();
 });

@@ -1,4 +1,5 @@
 import { useEffect, useMemo } from "preact/hooks";
+import { messageOf } from "../../../platform/errors.ts";
 import type { Session } from "../../../protocol/api/sessions.ts";
 import type { Diff, GitStatus } from "../../../protocol/session-work.ts";
 import { revealed } from "../../../protocol/tool-request.ts";
@@ -17,6 +18,7 @@ import { toast } from "../ui/toast.tsx";
 import { splitPatch } from "./split-patch.ts";
 
 const OPEN_FILES = 20;
+const NO_CONTENT = "A view-only token does not show what is in the files.";
 
 export function ChangesButton({ session: { id } }: { session: Session }) {
   if (useStore(connection).self?.subject) return null;
@@ -30,16 +32,21 @@ export function ChangesButton({ session: { id } }: { session: Session }) {
 }
 
 function Changes({ id }: { id: string }) {
+  const isOwner = useIsOwner();
+  // The list of files stands by itself where their content is refused.
   const query = useMemo(
-    () => new LiveQuery(["git", "file"], (hub) => Promise.all([hub.git.status({ id }), hub.git.diff({ id })])),
-    [id],
+    () =>
+      new LiveQuery(["git", "file"], (hub) =>
+        Promise.all([hub.git.status({ id }), isOwner ? hub.git.diff({ id }).catch(messageOf) : NO_CONTENT]),
+      ),
+    [id, isOwner],
   );
   // The machine audits each look, so the panel asks again when the agent starts or stops working, and not on a timer.
   const state = useLive(sessions).data?.find((session) => session.id === id)?.state;
   useEffect(() => void query.refresh(), [query, state]);
   const answer = useLive(query);
   const status = answer.data?.[0];
-  const canCommit = useIsOwner() && status !== undefined && status.total > 0;
+  const canCommit = isOwner && status !== undefined && status.total > 0;
   const staged = status?.files.filter((file) => file.staged).length ?? 0;
 
   async function run(fields: FormData): Promise<void> {
@@ -60,7 +67,7 @@ function Changes({ id }: { id: string }) {
           {([{ files, total }, diff]) => (
             <>
               {total > 0 ? <Uncommitted id={id} files={files} /> : <p class="muted">Nothing is uncommitted.</p>}
-              <Patches diff={diff} />
+              {typeof diff === "string" ? <p class="muted">{diff}</p> : <Patches diff={diff} />}
             </>
           )}
         </Answer>

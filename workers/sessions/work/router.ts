@@ -15,6 +15,7 @@ import type { SessionLink } from "../session-link.ts";
 import { commit, diffOf, stage, statusOf, unstage } from "./changes.ts";
 import { SessionFiles } from "./files.ts";
 import { Repository } from "./repository.ts";
+import { refuseStrays } from "./strays.ts";
 import { removeWorktree } from "./worktrees.ts";
 
 const work = implement(workContract).$context<{ link: SessionLink }>();
@@ -27,10 +28,9 @@ async function withRepository<Result>(link: SessionLink, id: string, use: Use<Re
   const dir = allowedDir(link.allowed(), record);
   if (!existsSync(worktree?.path ?? dir)) throw new Error(`The session's folder, ${dir}, is gone.`);
   const login = await loginEnvironment();
-  return use(
-    await (worktree ? Repository.of(worktree, login) : Repository.within(link.allowed(), dir, login)),
-    worktree,
-  );
+  const repository = await (worktree ? Repository.of(worktree, login) : Repository.within(link.allowed(), dir, login));
+  await refuseStrays(record.kind, repository.gitFolder);
+  return use(repository, worktree);
 }
 
 /** Changes take turns, since git fails rather than waits when its index is locked. */
@@ -81,9 +81,10 @@ export const workRouter = work.router({
     audited(link, "git.status", `${id}, by ${by}`, () => withRepository(link, id, statusOf)),
   ),
   diff: work.diff.handler(({ input: { id, by, ...wanted }, context: { link } }) =>
-    audited(link, "git.diff", `${id}, by ${by}: ${[wanted.of, ...wanted.paths].join(", ")}`, () =>
-      withRepository(link, id, (repository, worktree) => diffOf(repository, wanted, worktree)),
-    ),
+    audited(link, "git.diff", `${id}, by ${by}: ${[wanted.of, ...wanted.paths].join(", ")}`, async () => {
+      link.allowed().need("read");
+      return withRepository(link, id, (repository, worktree) => diffOf(repository, wanted, worktree));
+    }),
   ),
   stage: staging("stage", stage),
   unstage: staging("unstage", unstage),

@@ -6,6 +6,7 @@ import type { Permissions } from "../../../state/permissions.ts";
 import type { HeldSession } from "../held-session.ts";
 import type { Sessions, Wanted } from "../sessions.ts";
 import { Repository } from "./repository.ts";
+import { refuseStrays } from "./strays.ts";
 import { createWorktree, removeWorktree } from "./worktrees.ts";
 
 /** Starts a session at the place in a new worktree that answers to `wanted.dir`. A failure leaves no worktree. */
@@ -22,6 +23,7 @@ export async function startInWorktree(
   if (!statSync(wanted.dir, { throwIfNoEntry: false })?.isDirectory())
     throw new Error(`${wanted.dir} is not a folder on this machine. Choose one in a git repository.`);
   const repository = await Repository.within(permissions, wanted.dir, login);
+  await refuseStrays(wanted.kind, repository.gitFolder);
   const worktree = await createWorktree(repository, {
     link: wanted.link,
     login,
