@@ -93,6 +93,16 @@ test("status, diff and staging take any name as it is, and a diff leaves the ind
   expect([git(dir, "status", "-s"), git(dir, "log", "-1", "--format=%s")]).toEqual(["", "#1 all of it"]);
 });
 
+test("a worktree whose folder is gone is kept while it alone holds a commit", async () => {
+  const { main, worktree, dir } = await setUp();
+  git(dir, "switch", "--detach");
+  const loose = commit(dir, { c: "" });
+  rmSync(dir, { recursive: true });
+  expect(await removeWorktree(worktree, {})).toEqual({ removed: false, message: expect.stringContaining(loose) });
+  git(main, "branch", "saved", loose);
+  expect(await removeWorktree(worktree, {})).toMatchObject({ removed: true });
+});
+
 test("a repository with no commit has a diff, and a long one is cut at a line", async () => {
   const folder = mkdtempSync(path.join(home, "repo-"));
   git(folder, "init");

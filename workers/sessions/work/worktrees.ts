@@ -12,6 +12,7 @@ import { worktreesState } from "../../../state/worktrees.ts";
 import { changedFiles } from "./changes.ts";
 import { Repository } from "./repository.ts";
 
+const NOT_ON_A_BRANCH = ["--not", "--branches", "--remotes", "--tags", "--"];
 const UNFINISHED = ["rebase-merge", "rebase-apply", "MERGE_HEAD", "sequencer", "BISECT_LOG"];
 
 export interface WantedWorktree {
@@ -68,11 +69,10 @@ export async function createWorktree(repository: Repository, wanted: WantedWorkt
 /** Removes the folder if all of it can be had again, and then the branch if other branches hold its commits. */
 export async function removeWorktree(worktree: Worktree, login: Record<string, string>): Promise<Removal> {
   const { path: folder, branch, gitFolder } = worktree;
-  if (existsSync(folder)) {
-    const repository = await Repository.of(worktree, login);
-    const reason = await reasonToKeep(repository);
-    if (reason) return { removed: false, message: `Kept the worktree ${folder}: ${reason}` };
-  }
+  const reason = existsSync(folder)
+    ? await reasonToKeep(await Repository.of(worktree, login))
+    : await reasonToKeepRecord(worktree);
+  if (reason) return { removed: false, message: `Kept the worktree ${folder}: ${reason}` };
   // Unforced, git would look for changes again, under the repository's own settings.
   const remove = existsSync(folder) ? git : tryGit;
   if (existsSync(gitFolder)) await remove(["worktree", "remove", "--force", folder], { cwd: gitFolder });
@@ -92,7 +92,7 @@ async function reasonToKeep(repository: Repository): Promise<string | undefined>
   if (changed.length > 0) return `it has uncommitted changes (${some(changed)}). Commit or undo them first.`;
   if (UNFINISHED.some((name) => existsSync(path.join(repository.ownFolder, name))))
     return "git is in the middle of a rebase, merge or bisection there. Finish or abort it first.";
-  if (await repository.run(["rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--tags", "--"]))
+  if (await repository.run(["rev-list", "-1", "HEAD", ...NOT_ON_A_BRANCH]))
     return "it has commits that are on no branch. Give them one with: git switch -c NAME";
   const tracked = (await list("--stage", "-v")).map((line) => ({ line, file: line.slice(line.indexOf("\t") + 1) }));
   const unwatched = tracked.filter(({ line, file }) => /^[a-zS]/.test(line) && existsSync(path.join(top, file)));
@@ -111,6 +111,14 @@ async function reasonToKeep(repository: Repository): Promise<string | undefined>
   return undefined;
 }
 
+/** Git's record of a worktree outlives its folder, and may be all that holds a commit. */
+async function reasonToKeepRecord({ path: folder, gitFolder: cwd }: Worktree): Promise<string | undefined> {
+  const { stdout } = await tryGit(["worktree", "list", "--porcelain"], { cwd });
+  const head = /^HEAD (\w+)\ndetached/.exec(stdout.split(`worktree ${folder}\n`)[1] ?? "")?.[1];
+  if (!head || !(await git(["rev-list", "-1", head, ...NOT_ON_A_BRANCH], { cwd }))) return undefined;
+  return `its folder is gone, but it has commits that are on no branch. Give them one with: git branch NAME ${head}`;
+}
+
 function isRebuildable(file: string): boolean {
   const names = file.split("/");
   return names.some((name) => REBUILDABLE_NAMES.includes(name)) && !names.some((name) => SECRET_NAMES.includes(name));
@@ -122,9 +130,14 @@ async function deleteIfMerged(cwd: string, branch: string): Promise<number> {
   const { ok, stdout } = await tryGit(["rev-list", "--count", `refs/heads/${branch}`, "--not", ...others, "--"], {
     cwd,
   });
-  // Git refuses a branch that is checked out elsewhere.
-  if (ok && stdout === "0") await tryGit(["branch", "-D", branch], { cwd });
+  if (ok && stdout === "0") await deleteUnlessCheckedOut(cwd, `refs/heads/${branch}`);
   return Number(stdout);
+}
+
+/** `git branch -D` would replace the config, which frees it in every confined session of the repository. */
+async function deleteUnlessCheckedOut(cwd: string, ref: string): Promise<void> {
+  const { ok, stdout } = await tryGit(["for-each-ref", "--format=%(worktreepath)", ref], { cwd });
+  if (ok && stdout === "") await tryGit(["update-ref", "--no-deref", "-d", ref], { cwd });
 }
 
 function forget({ path: folder }: Worktree): Promise<void> {
