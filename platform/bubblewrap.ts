@@ -4,10 +4,18 @@ import { existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs";
 import path from "node:path";
 import { isWithin, realPath } from "./paths.ts";
 
+/** A place within a writable folder that cannot be removed or replaced, and unless `writable` cannot be changed. */
+export interface Pin {
+  path: string;
+  writable: boolean;
+}
+
 export interface Cell {
   /** Real paths, each shown where it is. */
   writable: string[];
   readable: string[];
+  /** Outer ones first. */
+  pins: Pin[];
   /** Real paths that stay out of reach even when a readable folder holds them, but for any part that is itself readable. */
   hidden: string[];
   /** Symbolic links to make: where, and to what. */
@@ -69,6 +77,7 @@ export function cellCommand(cell: Cell): string[] {
     ...outermost(cell.hidden).filter(isCovered).flatMap(mask),
     ...excepted.flatMap(show),
     ...writable.flatMap((folder) => ["--bind", folder, folder]),
+    ...cell.pins.flatMap((pin) => [pin.writable ? "--bind" : "--ro-bind", pin.path, pin.path]),
     ...links.flatMap(([place, target]) => ["--symlink", target, place]),
     ...["--remount-ro", "/", "--chdir", cell.dir, "--"],
   ];

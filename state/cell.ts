@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
-import { CELL_HOME, cellCommand } from "../platform/bubblewrap.ts";
+import { CELL_HOME, cellCommand, type Pin } from "../platform/bubblewrap.ts";
 import type { Environment } from "../platform/login-environment.ts";
 import { isWithin, ownPaths, realPath, stateFolder, statePath } from "../platform/paths.ts";
 import type { Confinement } from "./fleet.ts";
@@ -18,6 +18,7 @@ export interface Inmate {
   folders: string[];
   /** Real paths that Towline itself has for the program to read. */
   readable?: string[];
+  pins?: Pin[];
   dir: string;
   /** The program's full path. */
   program: string;
@@ -53,6 +54,7 @@ export function confine(confinement: Confinement, inmate: Inmate): { prefix: str
   const shown = program && real && isTrusted(program) ? { program, real } : undefined;
   const prefix = cellCommand({
     writable,
+    pins: inmate.pins ?? [],
     readable: [
       ...read,
       ...(inmate.readable ?? []),

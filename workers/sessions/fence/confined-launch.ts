@@ -5,6 +5,7 @@ import type { Environment } from "../../../platform/login-environment.ts";
 import { stateFolder } from "../../../platform/paths.ts";
 import { confine } from "../../../state/cell.ts";
 import type { Confinement } from "../../../state/fleet.ts";
+import { gitPins } from "../../../state/git-guard.ts";
 import { attachmentPath } from "../../../state/session-files.ts";
 import { foldersOf } from "../../../state/session-places.ts";
 import type { SessionRecord } from "../../../state/sessions.ts";
@@ -42,6 +43,7 @@ export async function confinedLaunch(launch: Launch, confinement: Confinement, o
     owner: `kind-${record.kind}`,
     tmpOwner: record.id,
     folders: foldersOf(record),
+    pins: gitPins(record, confinement.write),
     readable: [attachments],
     dir: launch.dir,
     program,

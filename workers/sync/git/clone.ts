@@ -2,7 +2,7 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { type GitResult, git, printsAtMost, tryGit } from "../../../platform/git.ts";
-import { isGitFolderName } from "../../../platform/git-folder.ts";
+import { isGitFolderName, sharesAnother } from "../../../platform/git-folder.ts";
 import { isWithin, realPath } from "../../../platform/paths.ts";
 
 /** The bridge leaves the clone alone, for a reason that the user can change. */
@@ -30,7 +30,7 @@ export class Clone {
     const pointer = lstatSync(dotGit).isFile() ? /^gitdir: (.+)/.exec(readFileSync(dotGit, "utf8"))?.[1] : undefined;
     const gitFolder = realPath(path.resolve(folder, pointer ?? ".git"));
     const isOurs = isWithin(root, gitFolder) && path.relative(root, gitFolder).split(path.sep).includes(".git");
-    if (!isOurs || existsSync(path.join(gitFolder, "commondir")))
+    if (!isOurs || sharesAnother(gitFolder))
       throw new Refusal("it is a worktree, or its git data lies outside the synced folder");
     return new Clone(gitFolder, signal);
   }
