@@ -132,7 +132,7 @@ describe.skipIf(!hasMutagen || !hasSshd)("an intentic sandbox (needs mutagen and
       { port: "bad" },
     ];
     await until(() => lastReport().ports[0]?.state === "mirrored");
-    expect(lastReport().ports).toEqual([{ port, host: "127.0.0.2", sandboxId: id, state: "mirrored" }]);
+    expect(lastReport().ports).toEqual([{ port, host: "127.0.0.1", sandboxId: id, state: "mirrored" }]);
 
     const server = createServer({ allowHalfOpen: true }, (socket) => {
       let heard = "";
