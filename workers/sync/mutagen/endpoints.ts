@@ -24,6 +24,8 @@ export interface EndpointsOptions {
   /** The sides on which a watcher of ours sees every change. */
   watched: Record<Side, boolean>;
   countFiles(side: Side): Promise<number>;
+  /** Throws if the ignores are no longer those of this machine's ignore file. */
+  checkIgnores(): void;
 }
 
 /** One session's two ends. */
@@ -68,13 +70,17 @@ export class Endpoints {
   }
 
   private gate(side: Side): Gate {
-    const { session, safeguards, watched } = this.options;
+    const { session, safeguards, watched, checkIgnores } = this.options;
     let isJudged = false;
     return {
       open: (opening) => withSettings(opening, this.settings(side)),
       judge: (changes) => {
         isJudged = true;
         return this.judge(side, changes);
+      },
+      // The scan may have found a file that was saved along with its ignore.
+      reading: (paths) => {
+        if (paths.length > 0 && session === "files") checkIgnores();
       },
       isUnchanged: () => !this.touched.delete(side) && watched[side] && !this.base,
       resting: (isResting) => {

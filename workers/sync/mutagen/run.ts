@@ -146,7 +146,11 @@ export class Run {
     const { folders, safeguards } = this.options;
     const countFiles = async (side: Side): Promise<number> =>
       (await this.list())[session]?.[session === "backup" ? "remote" : side].files ?? 0;
-    const endpoints = new Endpoints({ ...parts, session, folders, safeguards, countFiles });
+    const checkIgnores = (): void => {
+      if (this.ignoresChanged()) this.end();
+      this.ended.throwIfAborted();
+    };
+    const endpoints = new Endpoints({ ...parts, session, folders, safeguards, countFiles, checkIgnores });
     this.endpoints[session] = endpoints;
     endpoints.events.on("rest", () => void this.review());
     for (const side of SIDES) {
