@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { unlessMissing } from "./errors.ts";
 
 export interface Listener {
@@ -15,6 +15,31 @@ export function tcpListeners(): Listener[] | undefined {
   return ["tcp", "tcp6"].flatMap((table) =>
     parseListeners(unlessMissing(() => readFileSync(`/proc/net/${table}`, "latin1")) ?? ""),
   );
+}
+
+/** Shorter than a row, so that the kernel never looks further ahead than it must. */
+const HEAD_STEP_BYTES = 128;
+
+/**
+ * One table's listeners, from a real Linux kernel, which lists them first. Stopping at the first connection saves
+ * walking all the others, which takes milliseconds.
+ */
+export function leadingListeners(table: "tcp" | "tcp6"): Listener[] {
+  const file = unlessMissing(() => openSync(`/proc/net/${table}`, "r"));
+  if (file === undefined) return [];
+  const step = Buffer.alloc(HEAD_STEP_BYTES);
+  const rows: string[] = [];
+  try {
+    for (let text = "", read = readSync(file, step); read > 0; read = readSync(file, step)) {
+      const lines = (text + step.toString("latin1", 0, read)).split("\n");
+      text = lines.pop() ?? "";
+      rows.push(...lines);
+      if (lines.some((line) => /^ *\d+: \S+ \S+ (?!0A)/.test(line))) break;
+    }
+  } finally {
+    closeSync(file);
+  }
+  return parseListeners(rows.join("\n"));
 }
 
 export function parseListeners(table: string): Listener[] {

@@ -2,7 +2,7 @@
 // few there are, so they are read only when the kernel's counters, which take microseconds, have moved.
 import { openSync, readSync } from "node:fs";
 import { unlessMissing } from "../../../platform/errors.ts";
-import { tcpListeners } from "../../../platform/listeners.ts";
+import { type Listener, leadingListeners, tcpListeners } from "../../../platform/listeners.ts";
 import type { ProgramListener } from "../../../platform/lsof.ts";
 import {
   commandLine,
@@ -23,7 +23,8 @@ type Owner = SocketOwner & { command?: string; cwd?: string; isMirror: boolean }
 
 export class ListenerScanner {
   private counters = "";
-  private readAt = 0;
+  private auditedAt = Number.NEGATIVE_INFINITY;
+  private ipv6: Listener[] = [];
   private found: FoundListener[] = [];
   private owners = new Map<number, Owner | undefined>();
 
@@ -34,13 +35,15 @@ export class ListenerScanner {
   scan(): FoundListener[] {
     const counters = socketCounters();
     const left = [...this.owners].filter(([inode, owner]) => owner && this.matters(owner) && !stillHolds(owner, inode));
-    if (counters === this.counters && left.length === 0 && performance.now() - this.readAt < AUDIT_MS)
-      return this.found;
-    this.counters = counters;
-    this.readAt = performance.now();
+    const audit = left.length > 0 || performance.now() - this.auditedAt > AUDIT_MS;
+    if (counters && String(counters) === this.counters && !audit) return this.found;
+    this.counters = String(counters);
+    if (audit) this.auditedAt = performance.now();
     for (const [inode] of left) this.owners.delete(inode);
 
-    const listeners = tcpListeners() ?? [];
+    // A table without a connection is walked to its end, so it is left alone while it holds just the known listeners.
+    if (counters && (audit || counters[1] !== this.ipv6.length)) this.ipv6 = leadingListeners("tcp6");
+    const listeners = counters ? [...leadingListeners("tcp"), ...this.ipv6] : (tcpListeners() ?? []);
     const inodes = listeners.map(({ inode }) => inode);
     const fresh = socketOwners(inodes.filter((inode) => !this.owners.has(inode)));
     this.owners = new Map(inodes.map((inode) => [inode, this.owners.get(inode) ?? describe(fresh.get(inode))]));
@@ -78,9 +81,11 @@ function readCounters(name: string): string {
 }
 
 /** How many TCP sockets are in use, and how many of those are connections. */
-function socketCounters(): string {
-  const inUse = ["sockstat", "sockstat6"].map((name) => /^TCP6?: inuse (\d+)/m.exec(readCounters(name))?.[1]);
+function socketCounters(): [ipv4: number, ipv6: number, established: number] | undefined {
+  const [ipv4 = 0, ipv6 = 0] = ["sockstat", "sockstat6"].map((name) =>
+    Number(/^TCP6?: inuse (\d+)/m.exec(readCounters(name))?.[1] ?? 0),
+  );
   const established = /^Tcp:(?: -?\d+){8} (\d+)/m.exec(readCounters("snmp"))?.[1];
   // A kernel that keeps no counters, such as a sandbox's, says 0 although the hub itself listens.
-  return inUse.some((count) => Number(count) > 0) ? `${inUse} ${established}` : String(performance.now());
+  return ipv4 + ipv6 > 0 ? [ipv4, ipv6, Number(established)] : undefined;
 }
