@@ -6,6 +6,8 @@ import { parentOf } from "../relative-path.ts";
 
 const BATCH_BYTES = 1536 * 1024;
 const BATCH_OPERATIONS = 256;
+/** A batch this full ends before a new folder, since a folder that one batch holds is made in one step. */
+const NEARLY_FULL = 0.6;
 
 /** Turns a new file and the removal of an equal one into a rename, and gives the removals that are left. */
 export function pairRenames(
@@ -50,7 +52,8 @@ export function batchPuts(puts: Operation[]): Batches {
       large.push(put);
       batch = undefined;
     } else {
-      if (!batch || batch.length >= BATCH_OPERATIONS || bytes >= BATCH_BYTES) {
+      const share = put.entry === FOLDER ? NEARLY_FULL : 1;
+      if (!batch || batch.length >= share * BATCH_OPERATIONS || bytes >= share * BATCH_BYTES) {
         [batch, bytes] = [[], 0];
         batches.push(batch);
       }
