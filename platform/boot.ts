@@ -38,4 +38,6 @@ function save(script: Script, cacheFile: string, prefix: string): void {
   }
 }
 
+// The C library has read what `spawnDetached` set for it.
+for (const name of ["TOWLINE_TUNING", ...(process.env.TOWLINE_TUNING?.split(",") ?? [])]) delete process.env[name];
 boot(process.argv.splice(2, 1).join());

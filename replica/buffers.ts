@@ -1,3 +1,5 @@
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 
 /** The memory behind a value's `data`, if nothing else shares it: it can then change threads without a copy. */
@@ -21,4 +23,26 @@ export function releaseData(value: unknown): void {
     sink.close();
   }
   sink.postMessage(null, movable);
+}
+
+const SWEEP_EVERY_BYTES = 4 * 1024 * 1024;
+
+let unswept = 0;
+let collect: ((options: { type: "minor" }) => void) | undefined;
+
+/**
+ * Frees the pieces in which a socket read these bytes, every few megabytes. V8 would let tens of megabytes pile up,
+ * and malloc keeps the room that they took for good.
+ */
+export function sweepAfterReceiving(bytes: number): void {
+  unswept += bytes;
+  if (unswept < SWEEP_EVERY_BYTES) return;
+  unswept = 0;
+  if (!collect) {
+    setFlagsFromString("--expose-gc");
+    collect = runInNewContext("globalThis.gc");
+    // Under other flags than its own, a new thread could not use Node's code cache.
+    setFlagsFromString("--no-expose-gc");
+  }
+  collect?.({ type: "minor" });
 }

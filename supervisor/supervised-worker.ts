@@ -7,12 +7,17 @@ import { messageOf } from "../platform/errors.ts";
 import type { Log } from "../platform/log.ts";
 import { reapGroups } from "../platform/process-group.ts";
 import { askToEnd, endProcess, isAlive, signalProcess } from "../platform/processes.ts";
-import { spawnDetached } from "../platform/spawn-bundle.ts";
+import { type BundleOptions, spawnDetached } from "../platform/spawn-bundle.ts";
 import { DeadlineError, pollFor, sleep } from "../platform/time.ts";
 import { dueAt, type Effect, INITIAL, LIMITS, type LifecycleEvent, step } from "./lifecycle.ts";
 
+/** Left alone, glibc raises this limit after a burst and then keeps what the burst took. */
+const GIVE_MEMORY_BACK = { MALLOC_TRIM_THRESHOLD_: "131072" };
 /** A small young generation keeps a worker's memory low after a burst. Sync's scans need the room. */
-const NODE_FLAGS: Partial<Record<WorkerName, string[]>> = { device: ["--max-semi-space-size=2"] };
+const OPTIONS: Partial<Record<WorkerName, BundleOptions>> = {
+  device: { nodeFlags: ["--max-semi-space-size=2"], tuning: GIVE_MEMORY_BACK },
+  sync: { tuning: GIVE_MEMORY_BACK },
+};
 const CONNECT_EVERY_MS = 5;
 const RETIRE_MS = 5000;
 
@@ -93,7 +98,7 @@ export class SupervisedWorker {
     });
     if (this.abandoned) return "it was handed over";
     if (!hello && this.lifecycle.child.state === "starting") {
-      const child = spawnDetached(`workers/${this.name}/main`, this.name, { nodeFlags: NODE_FLAGS[this.name] });
+      const child = spawnDetached(`workers/${this.name}/main`, this.name, OPTIONS[this.name]);
       child.once("error", (error) => {
         ending = `it could not be started: ${error.message}`;
       });

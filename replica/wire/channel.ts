@@ -2,7 +2,7 @@
 import type { WebSocket } from "ws";
 import * as z from "zod";
 import { messageOf } from "../../platform/errors.ts";
-import { releaseData } from "../buffers.ts";
+import { releaseData, sweepAfterReceiving } from "../buffers.ts";
 
 type Calls = Record<string, { input: z.ZodType; output: z.ZodType }>;
 type Input<Table extends Calls, Name extends keyof Table> = z.infer<Table[Name]["input"]>;
@@ -49,6 +49,7 @@ export class Channel<Ours extends Calls, Theirs extends Calls> {
     });
     socket.on("close", () => this.finish("the connection closed"));
     socket.on("message", (data: Buffer, isBinary) => {
+      sweepAfterReceiving(data.length);
       try {
         if (!this.end) this.receive(data, isBinary);
       } catch (error) {

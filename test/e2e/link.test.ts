@@ -208,6 +208,7 @@ test("under umask 0 the state stays private, and the token is in no log, argumen
     (name) => statSync(laptop.state(name)).mode & 0o077,
   );
   expect(modes).toEqual([0, 0, 0, 0, 0, 0]);
+  expect(text).not.toMatch(/MALLOC_|TOWLINE_TUNING/);
   const visible = [
     text,
     await laptop.run("status", "--json"),
