@@ -45,7 +45,7 @@ test.skipIf(!findProgram("bwrap"))(
 
     await laptop.run("device", "allow", "--root", laptop.folder("other"));
     await laptop.run("device", "deny", "--root", root);
-    await expect(hub.api.git.diff({ id })).rejects.toThrow("is outside the folders");
+    await expect(hub.api.git.status({ id })).rejects.toThrow("is outside the folders");
     await expect(hub.api.session.send({ id, text: "" })).rejects.toThrow("is outside the folders");
   },
 );

@@ -1,5 +1,4 @@
 import { useEffect, useMemo } from "preact/hooks";
-import { messageOf } from "../../../platform/errors.ts";
 import type { Session } from "../../../protocol/api/sessions.ts";
 import type { Diff, GitStatus } from "../../../protocol/session-work.ts";
 import { revealed } from "../../../protocol/tool-request.ts";
@@ -11,7 +10,7 @@ import { useStore } from "../data/store.ts";
 import { Button } from "../ui/button.tsx";
 import { Dialog, openDialog } from "../ui/dialog.tsx";
 import { Field, textOf } from "../ui/fields.tsx";
-import { count } from "../ui/format.ts";
+import { count, messageOf } from "../ui/format.ts";
 import { Answer } from "../ui/page.tsx";
 import { Notice, Tag } from "../ui/parts.tsx";
 import { toast } from "../ui/toast.tsx";
