@@ -64,7 +64,7 @@ export class HeldSession {
 
   async launch(launch: Launch): Promise<void> {
     const holder = this.holder ?? this.follow(await HolderClient.spawn(this.record.id, () => this.onStatus()));
-    if (this.record.ending) return this.release();
+    if (this.record.ending || this.record.moving) return this.release();
     holder.request({ op: "launch", ...launch });
     await pollFor(() => this.hasScreen || !holder.isOpen, LAUNCH_MS, 2);
     if (!this.hasScreen && !this.record.ending)
