@@ -6,12 +6,13 @@ import type { Description, Rules } from "../../protocol/replica.ts";
 import type { FileProblem, FileSyncStatus, Side } from "../../protocol/sync-files.ts";
 import { Replica, type ReplicaOptions } from "../folder/replica.ts";
 import { STALE } from "../operation.ts";
+import { liftingLine } from "../own-ignores.ts";
 import { SIDES } from "../reconcile.ts";
 import { ChannelClosed } from "../wire/channel.ts";
 import { RemoteReplica } from "../wire/remote.ts";
 import { Agreed } from "./agreed.ts";
 import { confirm, disagreement } from "./decisions.ts";
-import { DeletionGuard } from "./deletion-guard.ts";
+import { DeletionGuard, QUIET_MS } from "./deletion-guard.ts";
 import { checkIdentities } from "./identity.ts";
 import { Session } from "./session.ts";
 
@@ -63,6 +64,7 @@ export class FolderSync {
   private lastSyncedAt?: number;
   private reportTimer?: NodeJS.Timeout;
   private toldHolds = "";
+  private lastIgnores: string[] = [];
 
   constructor(private readonly options: FolderSyncOptions) {
     this.local = new Replica({ ...options, ownsIgnores: options.ignoreFiles });
@@ -230,10 +232,13 @@ export class FolderSync {
       const opening = SIDES.map((side) => onSide(side, (side === "local" ? local : remote).open(rules)));
       await Promise.allSettled(opening);
       await Promise.all(opening);
+      // An ignore file that is being saved is empty or absent for a moment, which must lift nothing.
+      if (liftingLine(this.lastIgnores, rules.ignore.flat())) await sleep(QUIET_MS);
       const [opened, again] = [outline(described), await describe()];
       described = again;
       if (outline(again) !== opened) continue;
       if (this.remote !== remote || !local.isOpen) throw new FolderFault("local", "It was lost while being scanned.");
+      this.lastIgnores = rules.ignore.flat();
       const trees = { local: local.tree, remote: remote.tree };
       checkIdentities(agreed, described, trees);
       agreed.recover(trees);

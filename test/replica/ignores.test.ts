@@ -5,7 +5,9 @@ import { DEFAULT_IGNORES, Ignores, parseIgnoreFile } from "../../replica/ignores
 import { liftingLine } from "../../replica/own-ignores.ts";
 import { SIDES } from "../../replica/reconcile.ts";
 import { resolve } from "../../replica/sync/decisions.ts";
+import { QUIET_MS } from "../../replica/sync/deletion-guard.ts";
 import { FolderPair, syncedPair } from "../harness/folder-pair.ts";
+import { sleep } from "../harness/wait.ts";
 
 const TEXT = "*.log\n# café\n/build/\n!keep.log\ncafé\n";
 const utf16 = Buffer.from(`\ufeff${TEXT.replaceAll("\n", "\r\n")}`, "utf16le");
@@ -115,6 +117,19 @@ test("the workspace may add and reorder ignores, and the machine can agree to li
   await resolve(await (await pair.connect()).sync.catchUp(), ".towlineignore", "remote");
   await pair.sync.flush();
   expect(pair.read("remote")["a.key"]).toBe("key");
+});
+
+test("an ignore file that is absent in the middle of a save lifts nothing", async () => {
+  const pair = await syncedPair(OWN);
+  pair.write("local", { private: "secret" });
+  pair.write("remote", { ".towlineignore": "" });
+  const session = await pair.sync.catchUp();
+  renameSync(pair.local(".towlineignore"), pair.local(".towlineignore~"));
+  await session.ended;
+  await sleep(QUIET_MS / 2);
+  pair.write("local", OWN);
+  await pair.settle();
+  expect(pair.read("remote")).not.toHaveProperty("private");
 });
 
 test("a version of the ignore file that is taken ignores all that the old one did", () => {
