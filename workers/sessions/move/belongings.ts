@@ -9,6 +9,7 @@ import { onDisk } from "../../../replica/relative-path.ts";
 import { movePath } from "../../../state/moves.ts";
 import { attachmentPath } from "../../../state/session-files.ts";
 import { BRIEFING } from "../briefing.ts";
+import { permitToKind } from "./confined-permit.ts";
 import { Inventory, inWork, splitAtGit } from "./inventory.ts";
 import { agentHome, NativeConversation } from "./native.ts";
 import { digestOfLists, listingOf, Parcel } from "./parcel.ts";
@@ -41,7 +42,7 @@ export async function nativeOf(folder: string, passport: Passport): Promise<Nati
 
 export async function inventoryOf(id: string, where: Whereabouts, roots: Permit): Promise<Inventory> {
   const { folder, include, passport } = where;
-  const permit = permitIn(where, roots);
+  const permit = permitToKind(passport.kind, folder, permitIn(where, roots));
   const parts = (await nativeOf(folder, passport))?.parts() ?? [];
   const extras = new Map(parts.map(([file, place]) => [`${NATIVE}/${file}`, place]));
   for (const name of unlessMissing(() => readdirSync(attachmentPath(id))) ?? [])
