@@ -4,12 +4,15 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { claimedNames, pidfilePath } from "../../ipc/pidfile.ts";
+import { statePath } from "../../platform/paths.ts";
 import { signalGroup } from "../../platform/process-group.ts";
 import { isAlive, processStat, signalProcess } from "../../platform/processes.ts";
+import { sha256 } from "../../platform/secrets.ts";
 import { pollFor, tunable } from "../../platform/time.ts";
 import { holderName } from "./holder-protocol.ts";
 
 export const SESSION_VARIABLE = "TOWLINE_SESSION";
+export const MARK_VARIABLE = "TOWLINE_MARK";
 export const STOP_GRACE_MS = tunable("TOWLINE_SESSION_GRACE_MS", 3000);
 const KILL_MS = 2000;
 
@@ -18,8 +21,11 @@ interface Found {
   marked(): boolean;
 }
 
+/** A session that moves between two state folders of one computer keeps its id, so the id alone marks too much. */
+export const markOf = (id: string): string => sha256(`${statePath()}\0${id}`).slice(0, 12);
+
 /** Linux has not enforced its limit on file locks since 2.4. */
-const lockLimitOf = (id: string): number => 2 ** 48 + Number.parseInt(id.slice(-12), 16);
+const lockLimitOf = (mark: string): number => 2 ** 48 + Number.parseInt(mark, 16);
 
 /** The session that this process is the holder of. */
 let held: string | undefined;
@@ -29,7 +35,7 @@ export function markOwnProcess(id: string): void {
   held = id;
   if (process.platform !== "linux") return;
   try {
-    execFileSync("prlimit", ["--pid", String(process.pid), `--locks=${lockLimitOf(id)}:`], { stdio: "ignore" });
+    execFileSync("prlimit", ["--pid", String(process.pid), `--locks=${lockLimitOf(markOf(id))}:`], { stdio: "ignore" });
   } catch {
     // Without util-linux, ancestry and the environment still tell.
   }
@@ -51,7 +57,7 @@ export async function endDescendants(id: string, program?: number): Promise<void
 
 /** An agent that was restarted from inside a session carries its marks, and is not part of it. */
 function membersOf(id: string): number[] {
-  const table = process.platform === "linux" ? readProc(id) : readPs(id);
+  const table = process.platform === "linux" ? readProc(markOf(id)) : readPs(markOf(id));
   const others = ["supervisor", ...claimedNames()].filter((name) => name !== "hub" && name !== holderName(id));
   const verdicts = new Map(others.map((name) => [Number.parseInt(readOrNothing(pidfilePath(name)), 10), "spared"]));
   verdicts.set(process.pid, held === id ? "member" : "spared");
@@ -67,24 +73,24 @@ function membersOf(id: string): number[] {
   return [...table.keys()].filter((pid) => pid !== process.pid && judge(pid) === "member");
 }
 
-function readProc(id: string): Map<number, Found> {
+function readProc(mark: string): Map<number, Found> {
   const table = new Map<number, Found>();
   for (const pid of readdirSync("/proc").map(Number)) {
     const stat = pid > 1 ? processStat(pid) : undefined;
     if (!stat || stat.state === "Z") continue;
     const marked = (): boolean =>
-      readOrNothing(`/proc/${pid}/limits`).includes(` ${lockLimitOf(id)} `) ||
-      `\0${readOrNothing(`/proc/${pid}/environ`)}`.includes(`\0${SESSION_VARIABLE}=${id}\0`);
+      readOrNothing(`/proc/${pid}/limits`).includes(` ${lockLimitOf(mark)} `) ||
+      `\0${readOrNothing(`/proc/${pid}/environ`)}`.includes(`\0${MARK_VARIABLE}=${mark}\0`);
     table.set(pid, { parent: stat.parent, marked });
   }
   return table;
 }
 
-function readPs(id: string): Map<number, Found> {
+function readPs(mark: string): Map<number, Found> {
   const listing = execFileSync("/bin/ps", ["-axEww", "-o", "pid=,ppid=,state=,command="], { maxBuffer: 2 ** 28 });
   const table = new Map<number, Found>();
   for (const [, pid, parent, rest = ""] of listing.toString().matchAll(/^ *(\d+) +(\d+) +([^Z ].*)$/gm))
-    table.set(Number(pid), { parent: Number(parent), marked: () => rest.includes(` ${SESSION_VARIABLE}=${id}`) });
+    table.set(Number(pid), { parent: Number(parent), marked: () => rest.includes(` ${MARK_VARIABLE}=${mark}`) });
   return table;
 }
 

@@ -11,7 +11,7 @@ import { Permissions, Refusal } from "../../state/permissions.ts";
 import { sessionPath } from "../../state/session-files.ts";
 import { allowedDir } from "../../state/session-places.ts";
 import { type SessionRecord, type SessionsState, sessionsState } from "../../state/sessions.ts";
-import { endDescendants, SESSION_VARIABLE } from "./descendants.ts";
+import { endDescendants, MARK_VARIABLE, markOf, SESSION_VARIABLE } from "./descendants.ts";
 import { Fences } from "./fence/fences.ts";
 import { HeldSession } from "./held-session.ts";
 import type { Launch } from "./holder-protocol.ts";
@@ -230,6 +230,7 @@ function environmentOf({ id, restored }: SessionRecord, login: Environment): Env
     TERM: "xterm-256color",
     COLORTERM: "truecolor",
     [SESSION_VARIABLE]: id,
+    [MARK_VARIABLE]: markOf(id),
     ...(restored !== undefined && { TOWLINE_RESTORED: "1" }),
   };
 }
