@@ -13,8 +13,8 @@ import { openPty, type Pty } from "./pty.ts";
 import { Screen } from "./screen.ts";
 
 const FALLBACK_WITHIN_MS = 15_000;
-/** A TUI takes an Enter that comes with the text for a pasted line break. */
-const ENTER_GAP_MS = 60;
+/** A TUI takes an Enter that comes on the heels of the text for a pasted line break; Codex does for over 100 ms. */
+const ENTER_GAP_MS = 250;
 const SHORT_LINE = /^[^\r\n]{0,200}$/;
 
 /** A program on a terminal, with its screen and its viewers. */
