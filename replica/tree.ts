@@ -4,6 +4,9 @@ import { childPath, nameOf, parentOf } from "./relative-path.ts";
 
 const NO_CHILDREN: ReadonlyMap<string, Entry> = new Map();
 
+/** The one copy of a name that V8 keeps for property keys. A name cut from a path would keep the whole path alive. */
+export const sharedName = (name: string): string => Object.keys({ __proto__: null, [name]: 0 })[0] ?? name;
+
 /** The entries of a folder and of all below it. Only a folder has children: replacing one drops them. */
 export class Tree {
   /** Each folder's children by name. A folder always comes after its parent. */
@@ -35,9 +38,9 @@ export class Tree {
       children.delete(name);
       return true;
     }
-    children.set(name, entry);
+    children.set(old === undefined ? sharedName(name) : name, entry);
     this.size++;
-    if (entry === FOLDER) this.folders.set(childPath(folder, name), new Map());
+    if (entry === FOLDER) this.folders.set(sharedName(childPath(folder, name)), new Map());
     else if (isLeaf(entry)) this.files++;
     return true;
   }

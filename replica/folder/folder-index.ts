@@ -1,7 +1,7 @@
 import type { Entry } from "../entry.ts";
 import { readRecords, writeRecords } from "../record-file.ts";
 import { nameOf, parentOf } from "../relative-path.ts";
-import { Tree } from "../tree.ts";
+import { sharedName, Tree } from "../tree.ts";
 
 const FORMAT = "towline digests 1";
 type Line = [folder: string, children: [name: string, entry: Entry, stamp: number | null][]];
@@ -23,8 +23,8 @@ export class FolderIndex extends Tree {
     const changed = super.setChild(folder, name, entry);
     if (stamp === undefined) this.stamps.get(folder)?.delete(name);
     else if (this.folders.has(folder)) {
-      const stamps = this.stamps.get(folder) ?? new Map();
-      this.stamps.set(folder, stamps.set(name, stamp));
+      if (!this.stamps.has(folder)) this.stamps.set(sharedName(folder), new Map());
+      this.stamps.get(folder)?.set(sharedName(name), stamp);
       this.unsaved++;
     }
     if (changed) this.listener?.changed(folder, name, entry);
