@@ -25,7 +25,7 @@ export function releaseData(value: unknown): void {
   sink.postMessage(null, movable);
 }
 
-const SWEEP_EVERY_BYTES = 4 * 1024 * 1024;
+const SWEEP_EVERY_BYTES = 2 * 1024 * 1024;
 
 let unswept = 0;
 let collect: ((options: { type: "minor" }) => void) | undefined;
@@ -44,5 +44,6 @@ export function sweepAfterReceiving(bytes: number): void {
     // Under other flags than its own, a new thread could not use Node's code cache.
     setFlagsFromString("--no-expose-gc");
   }
-  collect?.({ type: "minor" });
+  // Until its listeners return, the socket holds the last message's pieces, and what survives grows old.
+  queueMicrotask(() => collect?.({ type: "minor" }));
 }
