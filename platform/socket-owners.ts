@@ -6,12 +6,12 @@ export interface SocketOwner {
   descriptor: string;
 }
 
-/** The first process that holds each of the sockets. */
-export function socketOwners(inodes: number[]): Map<number, SocketOwner> {
+/** The first process that holds each of the sockets, among those that are `considered`. */
+export function socketOwners(inodes: number[], considered = (_pid: number) => true): Map<number, SocketOwner> {
   const wanted = new Map(inodes.map((inode) => [`socket:[${inode}]`, inode]));
   const owners = new Map<number, SocketOwner>();
   for (const pid of wanted.size > 0 ? readdirSync("/proc").map(Number) : []) {
-    if (!pid) continue;
+    if (!pid || !considered(pid)) continue;
     for (const descriptor of unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
       const inode = wanted.get(unlessGone(() => readlinkSync(`/proc/${pid}/fd/${descriptor}`)) ?? "");
       if (inode !== undefined && !owners.has(inode)) owners.set(inode, { pid, descriptor });

@@ -28,8 +28,11 @@ export class ListenerScanner {
   private found: FoundListener[] = [];
   private owners = new Map<number, Owner | undefined>();
 
-  /** `matters` picks the listeners whose end must be noticed at once. */
-  constructor(private readonly matters: (listener: { cwd?: string }) => boolean) {}
+  /** `matters` picks the listeners whose end must be noticed at once. Only those, ours and the `exposed` get an owner. */
+  constructor(
+    private readonly matters: (listener: { cwd?: string }) => boolean,
+    private readonly exposed: (port: number) => boolean,
+  ) {}
 
   /** Every listener but Towline's mirrors. It is the same array until something may have changed. */
   scan(): FoundListener[] {
@@ -45,13 +48,24 @@ export class ListenerScanner {
     if (counters && (audit || counters[1] !== this.ipv6.length)) this.ipv6 = leadingListeners("tcp6");
     const listeners = counters ? [...leadingListeners("tcp"), ...this.ipv6] : (tcpListeners() ?? []);
     const inodes = listeners.map(({ inode }) => inode);
-    const fresh = socketOwners(inodes.filter((inode) => !this.owners.has(inode)));
+    const fresh = this.findOwners(listeners.filter(({ inode }) => !this.owners.has(inode)));
     this.owners = new Map(inodes.map((inode) => [inode, this.owners.get(inode) ?? describe(fresh.get(inode))]));
     this.found = listeners.flatMap(({ address, port, inode }) => {
       const { pid, command, cwd, isMirror } = this.owners.get(inode) ?? {};
       return isMirror ? [] : [{ address, port, pid, command, cwd }];
     });
     return this.found;
+  }
+
+  /** Reading every descriptor of every process is slow, so it is not done for a stranger's listener. */
+  private findOwners(listeners: Listener[]): Map<number, SocketOwner> {
+    const isNear = (pid: number): boolean => pid === process.pid || this.matters({ cwd: workingDirectory(pid) });
+    const near = socketOwners(
+      listeners.map(({ inode }) => inode),
+      isNear,
+    );
+    const wanted = listeners.filter(({ inode, port }) => near.has(inode) || this.exposed(port));
+    return socketOwners(wanted.map(({ inode }) => inode));
   }
 }
 

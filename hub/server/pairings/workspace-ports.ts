@@ -14,7 +14,10 @@ const POLL_MS = tunable("TOWLINE_PORT_POLL_MS", process.platform === "linux" ? 7
 
 /** The ports that pairings may reach: those of processes that work in the workspace, and those given to `--expose`. */
 export class WorkspacePorts extends LiveList<WorkspacePort> {
-  private readonly scanner = new ListenerScanner((listener) => this.isInWorkspace(listener));
+  private readonly scanner = new ListenerScanner(
+    (listener) => this.isInWorkspace(listener),
+    (port) => this.options.expose?.includes(port) ?? false,
+  );
   private listeners?: FoundListener[];
   private polling?: AbortController;
 
