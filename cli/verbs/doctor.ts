@@ -13,7 +13,13 @@ export default function doctor(args: string[]): Promise<void> {
       const problems = [...problemsOf(snapshot), ...machineProblems(snapshot), ...(await installationProblems())];
       const summary = summaryOf(snapshot, problems);
       report(options, { ok: problems.length === 0, summary, problems }, () =>
-        problems.length > 0 ? problemLines(problems) : [`Nothing is wrong: ${summary}.`],
+        problems.length > 0
+          ? problemLines(problems)
+          : [
+              snapshot.agent.running
+                ? `Nothing is wrong: ${summary}.`
+                : "Nothing is set up yet. Start with: towline up",
+            ],
       );
       if (problems.length > 0) process.exitCode = 1;
     });

@@ -102,7 +102,7 @@ describe.skipIf(!chromiumPath)("the panel's pages in Chromium", () => {
     await panel.shows(/^2n\/\?$/m);
 
     await keyboard.press("Control+.");
-    await keyboard.press("3");
+    await keyboard.press("4");
     await panel.sees("1 of 1 online");
     await keyboard.press("/");
     await panel.dialog.waitFor();
