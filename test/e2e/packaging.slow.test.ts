@@ -17,7 +17,8 @@ function npm(cwd: string, ...args: string[]): string {
 }
 
 beforeAll(() => {
-  for (const name of ["node", "npm", "git", "sh", "env"]) symlinkSync(findProgram(name), path.join(tools, name));
+  for (const name of ["node", "npm", "git", "sh", "env", "basename", "sed", "uname"])
+    symlinkSync(findProgram(name), path.join(tools, name));
   const files = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
     cwd: repository,
   })
