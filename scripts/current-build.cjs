@@ -18,18 +18,18 @@ const SOURCE_FOLDERS = [
 ];
 
 /**
- * Every file that decides what a build holds, relative to the package root.
- * @returns {string[]}
+ * Every file that decides what a build holds, and their folders, relative to the package root.
+ * @returns {{ files: string[], folders: string[] }}
  */
-function sourceFiles() {
+function sources() {
   const files = ["package.json"];
-  const folders = SOURCE_FOLDERS.filter((folder) => fs.existsSync(`${root}/${folder}`));
+  const folders = [...SOURCE_FOLDERS];
   for (const folder of folders) {
     for (const entry of fs.readdirSync(`${root}/${folder}`, { withFileTypes: true })) {
       if (entry.name[0] !== ".") (entry.isDirectory() ? folders : files).push(`${folder}/${entry.name}`);
     }
   }
-  return files;
+  return { files, folders };
 }
 
 /**
@@ -52,19 +52,30 @@ function buildsFolder() {
  * @returns {string}
  */
 function currentBuild() {
-  const files = sourceFiles();
-  // No edit, rename or restored backup can keep a file's ctime.
-  const fingerprint = files.map((file) => fs.statSync(`${root}/${file}`).ctimeMs).join();
   const builds = buildsFolder();
   const stampFile = path.join(builds, "stamp");
-  const [stamped, known] = fs.existsSync(stampFile) ? fs.readFileSync(stampFile, "utf8").split("\n") : [];
-  if (stamped === fingerprint && known && fs.existsSync(known)) return known;
+  const [stamped, known, list = ""] = fs.existsSync(stampFile) ? fs.readFileSync(stampFile, "utf8").split("\n") : [];
+  if (known && stamped === fingerprint(list.split("\0")) && fs.existsSync(known)) return known;
 
+  const { files, folders } = sources();
+  // A folder changes when an entry comes or goes. In an installed package, npm replaces all or nothing.
+  const watched = path.basename(path.dirname(root)) === "node_modules" ? ["package.json"] : [...files, ...folders];
+  const before = fingerprint(watched);
   const build = require("./bundle.cjs").ensureBuild(files, builds);
   fs.mkdirSync(builds, { recursive: true });
-  fs.writeFileSync(`${stampFile}.${process.pid}`, `${fingerprint}\n${build}`);
+  fs.writeFileSync(`${stampFile}.${process.pid}`, `${before}\n${build}\n${watched.join("\0")}`);
   fs.renameSync(`${stampFile}.${process.pid}`, stampFile);
   return build;
+}
+
+/**
+ * No edit, rename or restored backup can keep a ctime.
+ * @param {string[]} paths
+ * @returns {string}
+ */
+function fingerprint(paths) {
+  const stamps = paths.map((name) => fs.statSync(`${root}/${name}`, { throwIfNoEntry: false })?.ctimeMs ?? 0);
+  return Buffer.from(Float64Array.from(stamps).buffer).toString("base64");
 }
 
 module.exports = { currentBuild };
