@@ -13,7 +13,13 @@ export default async function status(args: string[]): Promise<void> {
     return print(USAGE, "", "Show what is connected, syncing and running");
   if (args.some((arg) => arg !== "--json")) throw new Error(`status takes no such argument. ${USAGE}`);
   const snapshot = await gather();
-  if (args.length > 0) return printJson(statusJson(snapshot));
+  if (args.length > 0) printJson(statusJson(snapshot));
+  else printScreen(snapshot);
+  // All is written. Letting Node wind down by itself would take a tenth of the command's time.
+  process.exit();
+}
+
+function printScreen(snapshot: Snapshot): void {
   const problems = problemsOf(snapshot);
   const summary = summaryOf(snapshot, problems);
   const blocks = [

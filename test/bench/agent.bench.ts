@@ -77,7 +77,7 @@ export const status: Benchmark = {
     const [bare, release, checkout] = times.map(median);
     for (const [how, ours] of [
       ["a release", release],
-      ["npm or a checkout", checkout],
+      ["a checkout, which first checks its sources", checkout],
     ] as const) {
       report({
         measure: `\`status\`, from ${how}`,
