@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { chromiumPath, launchBrowser, loginLinkOf, Panel } from "../harness/browser.ts";
 import { snapshot } from "../harness/folders.ts";
-import { testWorld } from "../harness/index.ts";
+import { sleep, testWorld, until } from "../harness/index.ts";
 import { TwoMachines } from "../harness/moves.ts";
 import { PROMPT } from "../harness/sessions.ts";
 
@@ -26,8 +26,12 @@ test.skipIf(!chromiumPath)("in Chromium, Change machine previews a move and foll
 
   expect((await pair.ended(id)).step).toBe("done");
   await panel.sees("server");
-  await panel.enter("pwd");
-  await panel.shows("work/moved");
+  // Keys that were typed for the old terminal are dropped, and the page may still be on it.
+  await until(async () => {
+    await panel.enter("pwd");
+    await sleep(300);
+    return (await panel.rows()).join("\n").includes("work/moved");
+  }, "the new terminal to answer");
   expect(snapshot(server.path("work/moved"))).toEqual({ "a.txt": "a", ".env": "KEY=1" });
   expect(panel.faults).toEqual([]);
 });
